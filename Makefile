@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+
+.PHONY: serve install test check format openapi lock clean
+
+serve: install  ## Run on an embedded Postgres, or on DATABASE_URL. Flags go in ARGS.
+	@exec $(BIN)/podledger serve $(ARGS)
+
+install: .venv/runtime.stamp  ## Only set up .venv/bin/podledger
+
+test: .venv/dev.stamp
+	$(BIN)/pytest $(ARGS)
+
+check: .venv/dev.stamp  ## Lint, types and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/dev.stamp
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+openapi: install  ## Regenerate openapi.yaml from the code
+	$(BIN)/python -m service.app > openapi.yaml.new && mv openapi.yaml.new openapi.yaml
+
+LOCK := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --extra collect \
+	--custom-compile-command "make lock"
+
+lock: $(UV)  ## Pin what pyproject.toml asks for. ARGS=--upgrade moves the pins forward.
+	$(LOCK) $(ARGS) --group dev --output-file requirements/dev.txt
+	$(LOCK) $(ARGS) --constraints requirements/dev.txt --no-annotate --output-file requirements/runtime.txt
+
+clean:  ## Stored data is elsewhere, and stays
+	rm -rf .venv dist
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("podledger needs Python 3.11 or later: set PYTHON=")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv==0.13.15
+
+.venv/%.stamp: requirements/%.txt pyproject.toml | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes --requirements $<
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@touch $@

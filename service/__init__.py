@@ -1,0 +1,1 @@
+"""podledger: what Kubernetes reserves for each pod, why, and for how long."""
