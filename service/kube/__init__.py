@@ -1,0 +1,1 @@
+"""Kubernetes' own rules. No I/O and no clock."""

@@ -1,0 +1,56 @@
+"""What happens to a manifest between `kubectl apply` and etcd, in the API server's order."""
+
+from dataclasses import dataclass, field
+
+from service.kube import defaults, limit_range
+from service.kube.faults import Fault, Notice, quoted
+from service.kube.limit_range import Bounds
+from service.kube.pod import Pod
+from service.kube.resources import ResourceList, printed
+from service.kube.validation import pod_faults
+from service.kube.versions import Rules
+
+
+@dataclass(frozen=True, slots=True)
+class Policies:
+    """What the cluster would apply to a new pod in one namespace."""
+
+    limit_ranges: list[Bounds] = field(default_factory=list)
+    runtime_classes: dict[str, ResourceList] = field(default_factory=dict)
+
+
+def settle(pod: Pod, rules: Rules, limit_ranges: list[Bounds]) -> None:
+    """Defaults and rounding."""
+    defaults.copy_limits_to_requests(pod)
+    if not rules.pod_level_fixes:
+        defaults.default_pod_level(pod, rules)  # on sums that are not yet rounded
+    defaults.round_quantities(pod)
+    limit_range.apply_defaults(pod, limit_ranges)
+    if rules.pod_level_fixes:
+        defaults.default_pod_level(pod, rules)
+
+
+def admit(pod: Pod, rules: Rules, policies: Policies, faults: list[Fault]) -> None:
+    """Default the pod in place, and add to `faults` every reason why the API server would refuse it."""
+    all_read = not faults
+    settle(pod, rules, policies.limit_ranges)
+    _apply_runtime_class(pod, policies.runtime_classes, faults)
+    faults.extend(pod_faults(pod, rules))
+    if all_read:  # else a quantity that could not be read would also be reported as missing
+        faults.extend(limit_range.bound_faults(pod, policies.limit_ranges, rules))
+
+
+def _apply_runtime_class(pod: Pod, classes: dict[str, ResourceList], faults: list[Fault]) -> None:
+    name = pod.spec.runtime_class_name
+    if name in classes:
+        if pod.overhead and pod.overhead != classes[name]:
+            problem = f"differs from RuntimeClass {name}, which sets {printed(classes[name]) or 'none'}: remove it"
+            faults.append(Fault(f"{pod.path}.overhead", problem))
+        elif not pod.overhead and classes[name]:
+            pod.overhead, pod.overhead_source = classes[name], f"RuntimeClass/{name}"
+    elif name:
+        message = f"RuntimeClass {quoted(name)} is not known, so its overhead may be missing: send it along"
+        pod.notices.append(Notice("unknown-runtime-class", message))
+    elif pod.overhead:
+        message = "spec.overhead is counted, but Kubernetes accepts it only from a RuntimeClass"
+        pod.notices.append(Notice("overhead-without-runtime-class", message))

@@ -1,0 +1,58 @@
+"""Which workload a pod belongs to, from the pod alone."""
+
+import re
+from typing import NamedTuple
+
+from service.kube.objects import Metadata
+
+HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+CRON_RUN = re.compile(r"(.+)-([0-9]{8,9})")
+LATEST_CRON_START = 30 * 86400
+
+# Labels that differ per pod, run or rollout. Grouping history by them would make a group of each pod.
+VOLATILE_LABELS = frozenset(
+    {
+        *HASH_LABELS,
+        "controller-revision-hash",
+        "pod-template-generation",
+        "controller-uid",
+        "job-name",
+        "batch.kubernetes.io/controller-uid",
+        "batch.kubernetes.io/job-name",
+        "batch.kubernetes.io/job-completion-index",
+        "apps.kubernetes.io/pod-index",
+        "statefulset.kubernetes.io/pod-name",
+        "spark-app-selector",
+        "spark-exec-id",
+    }
+)
+
+
+class Workload(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+
+def workload_of(metadata: Metadata, namespace: str, name: str, node: str | None, created: int | None) -> Workload:
+    owner = metadata.controller
+    if (owner and owner.kind == "Node") or MIRROR_ANNOTATION in (metadata.annotations or ()):
+        return Workload(namespace, "StaticPod", name.removesuffix(f"-{node or (owner and owner.name)}") or name)
+    if not (owner and owner.kind and owner.name):
+        return Workload(namespace, "Pod", name)
+    if owner.kind == "ReplicaSet" and metadata.labels:
+        for label, kind in HASH_LABELS.items():
+            suffix = f"-{metadata.labels.get(label)}"
+            if label in metadata.labels and owner.name[1:].endswith(suffix):
+                return Workload(namespace, kind, owner.name.removesuffix(suffix))
+    # A CronJob names each Job after the minute it was due. Only the Job links to it, so this is a guess.
+    if owner.kind == "Job" and created is not None:
+        run = CRON_RUN.fullmatch(owner.name)
+        if run and 0 <= created - 60 * int(run[2]) <= LATEST_CRON_START:
+            return Workload(namespace, "CronJob", run[1])
+    return Workload(namespace, owner.kind, owner.name)
+
+
+def lasting_labels(metadata: Metadata) -> dict[str, str]:
+    return {key: value or "" for key, value in (metadata.labels or {}).items() if key not in VOLATILE_LABELS}

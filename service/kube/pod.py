@@ -1,0 +1,115 @@
+"""A pod as the rules see it: containers with roles and exact quantities."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from service.kube.faults import Fault, InvalidError, Notice, quoted
+from service.kube.objects import ContainerSpec, PodSpec
+from service.kube.resources import MAX_NAMES, STANDARD, ResourceList, read_resources
+from service.kube.versions import Rules
+
+Role = Literal["init", "sidecar", "app", "ephemeral"]
+Side = Literal["requests", "limits"]
+SIDES: tuple[Side, Side] = ("requests", "limits")
+
+MAX_CONTAINERS = 500
+
+
+@dataclass(slots=True, kw_only=True)
+class Requirements:
+    """A `resources` block: a container's, or the pod's own."""
+
+    path: str
+    requests: ResourceList
+    limits: ResourceList
+    defaulted: dict[str, str] = field(default_factory=dict)
+
+    def side(self, side: Side) -> ResourceList:
+        return self.requests if side == "requests" else self.limits
+
+    def default(self, side: Side, values: ResourceList, source: str) -> None:
+        """Fill in what is absent, and record where it came from. An explicit zero stays."""
+        target = self.side(side)
+        for name, quantity in values.items():
+            if name not in target:
+                target[name] = quantity
+                self.defaulted[f"{side}.{name}"] = source
+
+
+@dataclass(slots=True, kw_only=True)
+class Container(Requirements):
+    name: str
+    role: Role
+    spec: ContainerSpec
+
+
+@dataclass(slots=True)
+class Pod:
+    path: str
+    spec: PodSpec
+    containers: list[Container]  # init containers and sidecars in their order, then app containers
+    ephemeral: list[Container]
+    pod_level: Requirements | None
+    overhead: ResourceList
+    notices: list[Notice]
+    overhead_source: str | None = None
+
+    def blocks(self) -> list[Requirements]:
+        return [*self.containers, *([self.pod_level] if self.pod_level else [])]
+
+
+def read_pod(spec: PodSpec, path: str, rules: Rules, faults: list[Fault]) -> Pod:
+    """Fields that the version does not have are dropped, as its API server would drop them."""
+    count = sum(len(group or ()) for group in (spec.init_containers, spec.containers, spec.ephemeral_containers))
+    if count > MAX_CONTAINERS:
+        raise InvalidError(f"has {count} containers, and the limit is {MAX_CONTAINERS}", f"{path}.containers")
+    notices: list[Notice] = []
+
+    def read_block(block: dict[str, Any] | None, at: str) -> dict[str, Any]:
+        block = block or {}
+        notices.extend(_unknown_key(key, at) for key in list(block)[:MAX_NAMES] if key not in (*SIDES, "claims"))
+        return {side: read_resources(block.get(side), f"{at}.resources.{side}", faults) for side in SIDES}
+
+    def read_containers(specs: list[ContainerSpec] | None, key: str, role: Role) -> list[Container]:
+        containers = []
+        for index, container in enumerate(specs or ()):
+            at = f"{path}.{key}[{index}]"
+            restartable = role == "init" and container.restart_policy == "Always"
+            if restartable and not rules.sidecars:
+                message = f"Kubernetes {rules} has no sidecars, so {quoted(container.name)} is a plain init container"
+                notices.append(Notice("field-ignored", message))
+            containers.append(
+                Container(
+                    path=at,
+                    name=container.name or "",
+                    role="sidecar" if restartable and rules.sidecars else role,
+                    spec=container,
+                    **read_block(container.resources, at),
+                )
+            )
+        return containers
+
+    containers = read_containers(spec.init_containers, "initContainers", "init")
+    containers += read_containers(spec.containers, "containers", "app")
+    ephemeral = read_containers(spec.ephemeral_containers, "ephemeralContainers", "ephemeral")
+    pod_level = None
+    if spec.resources is not None and rules.pod_level:
+        pod_level = Requirements(path=path, **read_block(spec.resources, path))
+    elif spec.resources:
+        notices.append(Notice("field-ignored", f"Kubernetes {rules} has no pod-level {path}.resources"))
+    overhead = read_resources(spec.overhead, f"{path}.overhead", faults)
+    pod = Pod(path, spec, containers, ephemeral, pod_level, overhead, notices)
+    if len({name for block in pod.blocks() for name in (*block.requests, *block.limits)}) > MAX_NAMES:
+        raise InvalidError(f"its containers name more than {MAX_NAMES} resources, which is the limit", path)
+    return pod
+
+
+def _unknown_key(key: str, path: str) -> Notice:
+    if key in STANDARD:
+        fix = "put it under requests or limits"
+    elif guesses := get_close_matches(key[:20].lower(), SIDES, 1):
+        fix = f"did you mean {guesses[0]}?"
+    else:
+        fix = "only requests, limits and claims go there"
+    return Notice("unknown-resources-key", f"Kubernetes ignores {quoted(key)} in {path}.resources: {fix}")

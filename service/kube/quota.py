@@ -1,0 +1,89 @@
+"""What a ResourceQuota charges a pod (`pkg/quota/v1/evaluator/core/pods.go`)."""
+
+from dataclasses import dataclass
+
+from service.kube.breakdown import Breakdown
+from service.kube.faults import Fault, quoted
+from service.kube.objects import PodSpec, ResourceQuotaSpec, ScopeRequirement
+from service.kube.pod import Side
+from service.kube.quantity import ONE, ZERO, Quantity
+from service.kube.resources import COMPUTE, STANDARD, ResourceList, as_stored, is_extended, is_hugepages, read_resources
+
+POD_COUNTS = ("pods", "count/pods")
+SCOPES = ("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass", "CrossNamespacePodAffinity")
+OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    namespace: str
+    name: str
+    hard: ResourceList  # only the keys that pods are charged for
+    scopes: list[ScopeRequirement]
+
+    def matches(self, spec: PodSpec, pod: Breakdown) -> bool:
+        return all(_in_scope(scope, spec, pod) for scope in self.scopes)
+
+    def unspecified(self, pod: Breakdown) -> list[str]:
+        """The cpu and memory keys that some container leaves unset, for which the quota refuses the pod."""
+        if pod.pod_level and (pod.pod_level.requests or pod.pod_level.limits):
+            return []
+        tracked = {key: target for key in self.hard if (target := _target(key)) and target[1] in COMPUTE}
+        return [key for key, (side, name) in tracked.items() if any(name not in c.side(side) for c in pod.containers)]
+
+
+def read_quota(namespace: str, name: str, spec: ResourceQuotaSpec, faults: list[Fault]) -> Quota:
+    hard = as_stored(read_resources(spec.hard, "spec.hard", faults))
+    scopes = [ScopeRequirement(scope, "Exists") for scope in spec.scopes or ()]
+    scopes += (spec.scope_selector and spec.scope_selector.match_expressions) or ()
+    for scope in scopes:
+        if scope.scope_name not in (*SCOPES, "VolumeAttributesClass"):
+            faults.append(Fault("spec.scopes", f"{quoted(scope.scope_name)} must be one of {', '.join(SCOPES)}"))
+        if scope.operator not in OPERATORS:
+            faults.append(
+                Fault("spec.scopeSelector", f"{quoted(scope.operator)} must be one of {', '.join(OPERATORS)}")
+            )
+    return Quota(
+        namespace, name, {key: value for key, value in hard.items() if key in POD_COUNTS or _target(key)}, scopes
+    )
+
+
+def charge(key: str, pod: Breakdown) -> Quantity:
+    if (target := _target(key)) is None:
+        return ONE
+    side, name = target
+    return (pod.requests if side == "requests" else pod.limits).reserved.get(name, ZERO)
+
+
+def _target(key: str) -> tuple[Side, str] | None:
+    if key.startswith("limits."):
+        return ("limits", name) if (name := key.removeprefix("limits.")) in STANDARD else None
+    name = key.removeprefix("requests.")
+    extended = name != key and is_extended(name) and ".storageclass.storage.k8s.io/" not in name
+    return ("requests", name) if name in STANDARD or is_hugepages(name) or extended else None
+
+
+def _in_scope(scope: ScopeRequirement, spec: PodSpec, pod: Breakdown) -> bool:
+    match scope.scope_name:
+        case "Terminating" | "NotTerminating":
+            return (spec.active_deadline_seconds is not None) == (scope.scope_name == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return (pod.qos == "BestEffort") == (scope.scope_name == "BestEffort")
+        case "PriorityClass" if scope.operator in ("In", "NotIn"):
+            return (spec.priority_class_name in (scope.values or ())) == (scope.operator == "In")
+        case "PriorityClass":
+            return bool(spec.priority_class_name) == (scope.operator == "Exists")
+        case "CrossNamespacePodAffinity":
+            return _has_cross_namespace_affinity(spec)
+    return False
+
+
+def _has_cross_namespace_affinity(spec: PodSpec) -> bool:
+    for affinity in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity) if spec.affinity else ():
+        if affinity:
+            preferred = affinity.preferred_during_scheduling_ignored_during_execution or ()
+            required = affinity.required_during_scheduling_ignored_during_execution or ()
+            terms = [*required, *(weighted.pod_affinity_term for weighted in preferred)]
+            if any(term and (term.namespaces or term.namespace_selector is not None) for term in terms):
+                return True
+    return False

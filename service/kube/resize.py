@@ -1,0 +1,94 @@
+"""What containers hold during an in-place resize (KEP-1287), when spec and status disagree."""
+
+from dataclasses import dataclass, replace
+
+from service.kube.faults import Fault
+from service.kube.objects import Condition, ContainerStatus, PodStatus
+from service.kube.pod import Container
+from service.kube.resources import ResourceList, as_stored, largest, read_resources
+from service.kube.versions import Rules
+
+RESIZE_PENDING = "PodResizePending"
+
+
+@dataclass(frozen=True, slots=True)
+class Reported:
+    """A container's status. None is a list that the kubelet has not reported."""
+
+    allocated: ResourceList | None = None
+    requests: ResourceList | None = None
+    limits: ResourceList | None = None
+    actuated: bool = False
+
+
+def essentials(status: PodStatus) -> PodStatus:
+    """Only what a breakdown depends on, so that pods which differ in their times share one."""
+
+    def trimmed(statuses: list[ContainerStatus] | None) -> list[ContainerStatus]:
+        return [ContainerStatus(s.name, None, None, s.resources, s.allocated_resources) for s in statuses or ()]
+
+    return PodStatus(
+        qos_class=status.qos_class,
+        resize=status.resize,
+        conditions=[Condition(c.type, None, c.reason) for c in status.conditions or () if c.type == RESIZE_PENDING],
+        container_statuses=trimmed(status.container_statuses),
+        init_container_statuses=trimmed(status.init_container_statuses),
+    )
+
+
+def is_infeasible(status: PodStatus, rules: Rules) -> bool:
+    if not rules.resize_conditions:
+        return status.resize == "Infeasible"
+    return next((c.reason for c in status.conditions or () if c.type == RESIZE_PENDING), None) == "Infeasible"
+
+
+def views(containers: list[Container], status: PodStatus, rules: Rules, faults: list[Fault]) -> list[list[Container]]:
+    """The ways to see the containers. The pod reserves the largest of their totals.
+
+    Before 1.37 there is one view, in which each container has the largest of its own numbers.
+    """
+    reports = _read_statuses(status, faults)
+    infeasible = is_infeasible(status, rules)
+    if rules.resize != "per-sum":
+        return [[_own_largest(c, reports[c.name], infeasible, rules) if c.name in reports else c for c in containers]]
+    actuated, allocated = [], []
+    for container in containers:
+        report = reports.get(container.name, Reported())
+        desired = replace(container, requests={}, limits={}) if infeasible else container
+        booked = desired.requests if report.allocated is None else report.allocated
+        allocated.append(replace(container, requests=booked, limits={}))
+        requests = booked if report.requests is None else report.requests
+        limits = desired.limits if report.limits is None else report.limits
+        actuated.append(replace(container, requests=requests, limits=limits))
+    return [actuated, allocated] if infeasible else [containers, actuated, allocated]
+
+
+def _own_largest(container: Container, report: Reported, infeasible: bool, rules: Rules) -> Container:
+    requests, limits = ({}, {}) if infeasible else (container.requests, container.limits)
+    if rules.resize == "allocated" and container.role == "app":
+        return replace(container, requests=largest(requests, report.allocated or {}))
+    if rules.resize == "actuated" and container.role == "app" and report.actuated:
+        requests = largest(requests, report.requests or {})
+    elif rules.resize == "per-container" and container.role != "init" and report.actuated:
+        requests = largest(requests, report.requests or {}, report.allocated or {})
+    else:
+        return container
+    return replace(container, requests=requests, limits=largest(limits, report.limits or {}))
+
+
+def _read_statuses(status: PodStatus, faults: list[Fault]) -> dict[str | None, Reported]:
+    def read(value: object, path: str) -> ResourceList | None:
+        return None if value is None else as_stored(read_resources(value, path, faults))
+
+    reports = {}
+    groups = {"containerStatuses": status.container_statuses, "initContainerStatuses": status.init_container_statuses}
+    for key, statuses in groups.items():
+        for index, one in enumerate(statuses or ()):
+            path, resources = f"status.{key}[{index}]", one.resources or {}
+            reports[one.name] = Reported(
+                allocated=read(one.allocated_resources, f"{path}.allocatedResources"),
+                requests=read(resources.get("requests"), f"{path}.resources.requests"),
+                limits=read(resources.get("limits"), f"{path}.resources.limits"),
+                actuated=one.resources is not None,
+            )
+    return reports

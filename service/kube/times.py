@@ -1,0 +1,47 @@
+"""Moments in time. Everywhere inside podledger they are whole seconds since 1970, as precise as Kubernetes' own."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from service.kube.faults import quoted
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp())
+FIRST_IN_MILLISECONDS = 10**11  # as seconds this is the year 5138; as milliseconds, 1973
+NUMBER = re.compile(r"([0-9]{1,14})(?:\.[0-9]*)?")
+OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(?<=:[0-9]{2})(\.[0-9]+)? (?=[0-9]{2}:?[0-9]{2}$)")
+
+
+def parse_time(text: str, zone: tzinfo = UTC) -> int:
+    """RFC 3339, a date, or epoch seconds or milliseconds. A time with no offset is in `zone`."""
+    text = text.strip()
+    if number := NUMBER.fullmatch(text):
+        seconds = int(number[1]) // 1000 if int(number[1]) >= FIRST_IN_MILLISECONDS else int(number[1])
+    else:
+        try:
+            # In a URL, a + that was not escaped arrives as a space.
+            moment = datetime.fromisoformat(OFFSET_THAT_LOST_ITS_PLUS.sub("+", text.upper()))
+        except ValueError:
+            forms = "2026-12-01T09:30:00Z, 2026-12-01, or epoch seconds or milliseconds"
+            raise ValueError(f"{quoted(text)} is not a time: write {forms}") from None
+        seconds = (moment.replace(tzinfo=moment.tzinfo or zone) - EPOCH) // timedelta(seconds=1)
+    if not 0 <= seconds < LATEST:
+        raise ValueError(f"{quoted(text)} is not between 1970 and 2200")
+    return seconds
+
+
+def parse_timestamp(text: str | None) -> int | None:
+    """A timestamp in an object, where Go's zero time and the epoch stand for none."""
+    if not text or text.startswith(("0001-", "1970-01-01T00:00:00")):
+        return None
+    if text[-1] == "Z":  # the form that Kubernetes writes, many times in each pod
+        try:
+            if 0 <= (seconds := int(datetime.fromisoformat(text).timestamp())) < LATEST:
+                return seconds
+        except ValueError:
+            pass
+    return parse_time(text)
+
+
+def format_time(seconds: int, zone: tzinfo = UTC) -> str:
+    return datetime.fromtimestamp(seconds, zone).isoformat().replace("+00:00", "Z")
