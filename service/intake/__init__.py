@@ -1,0 +1,1 @@
+"""Bytes to typed objects, within stated limits."""

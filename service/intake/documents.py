@@ -1,0 +1,147 @@
+"""The objects in a body, out of their lists and watch events. Only what identifies each is decoded."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from service.intake import limits
+from service.intake.body import split_values
+from service.intake.decoding import NULL, decoder
+from service.kube.faults import Fault, InvalidError, TooLargeError, UnreadableError
+
+EVENT_TYPES = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
+NO_KIND = "(no kind)"
+
+
+class Envelope(Struct, gc=False):
+    kind: str | None = None
+    metadata: Raw = NULL
+    spec: Raw = NULL
+    status: Raw = NULL
+    items: list[Raw] | None = None
+    containers: Raw = NULL  # a bare pod spec
+    type: Any = None
+    object: Raw = NULL
+    observed_at: Any = None
+
+
+class Identity(Struct, rename={"version": "resourceVersion", "next_page": "continue"}, gc=False):
+    name: Any = None
+    namespace: Any = None
+    uid: Any = None
+    version: Any = None
+    next_page: Any = None
+
+
+class Probe(Struct, gc=False):
+    containers: Raw = NULL
+
+
+class Document(Struct, gc=False):
+    """One object. `index` counts objects through the whole body, from 0."""
+
+    index: int
+    kind: str
+    raw: Raw
+    metadata: Raw
+    spec: Raw
+    status: Raw
+    name: str | None
+    namespace: str | None
+    uid: str | None
+    version: int | None  # the resourceVersion, when it is a number
+    event: str | None
+    observed_at: Any
+
+    @property
+    def is_observed_pod(self) -> bool:
+        return self.kind == "Pod" and self.uid is not None
+
+    def locate(self, faults: list[Fault]) -> list[Fault]:
+        return [Fault(fault.field, fault.message, self.index, self.name and self.name[:253]) for fault in faults]
+
+
+@dataclass(slots=True)
+class Batch:
+    documents: list[Document] = field(default_factory=list)
+    incomplete: str | None = None  # why this cannot be all the pods of anything
+
+    def read(self, body: bytes) -> "Batch":
+        for value in split_values(body):
+            _unpack(self, value, None, None, 0)
+        return self
+
+
+_decode_envelope = msgspec.json.Decoder(Envelope | None).decode
+_decode_identity = decoder(Identity, "metadata")
+_decode_probe = decoder(Probe, "spec")
+
+
+def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | None, depth: int) -> None:
+    index = len(batch.documents)
+    try:
+        envelope: Envelope | None = _decode_envelope(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        message = "is not a Kubernetes object: send objects one after another, or as the items of a List"
+        raise UnreadableError([Fault(None, message, index)]) from None
+    if envelope is None:
+        return
+    if depth > limits.LIST_DEPTH:
+        raise TooLargeError(f"lists and events may nest {limits.LIST_DEPTH} deep")
+    kind = envelope.kind or implied_kind
+    if envelope.type in EVENT_TYPES and envelope.kind in (None, "WatchEvent"):
+        inner = Raw(b"{}") if envelope.object == NULL else envelope.object
+        _unpack(batch, inner, None, envelope, depth + 1)
+    elif (kind or "").endswith("List") or (kind is None and envelope.items is not None):
+        if kind is None:
+            batch.incomplete = "the list has no kind, so it may be cut short"
+        elif _identify(envelope).next_page:
+            batch.incomplete = "the list has a continue token, so it is one page of several"
+        for item in envelope.items or ():
+            _unpack(batch, item, (kind or "").removesuffix("List") or None, event, depth + 1)
+    else:
+        if index >= limits.OBJECTS:
+            raise TooLargeError(f"the body holds more than {limits.OBJECTS:,} objects: {limits.SEND_LESS}")
+        if kind == "Status" or (event and event.type == "ERROR"):
+            batch.incomplete = "it holds an error from the API server"
+        batch.documents.append(_document(index, kind, raw, envelope, event))
+
+
+def _document(index: int, kind: str | None, raw: Raw, envelope: Envelope, event: Envelope | None) -> Document:
+    spec = envelope.spec
+    if kind is None and envelope.containers != NULL:
+        kind, spec = "Pod", raw
+    elif kind is None and _has_containers(spec):
+        kind = "Pod"
+    identity = _identify(envelope)
+    version = str(identity.version)
+    return Document(
+        index,
+        kind or NO_KIND,
+        raw,
+        envelope.metadata,
+        spec,
+        envelope.status,
+        identity.name if isinstance(identity.name, str) else None,
+        identity.namespace if isinstance(identity.namespace, str) else None,
+        identity.uid if isinstance(identity.uid, str) and identity.uid else None,
+        int(version) if version.isascii() and version.isdigit() and len(version) <= 18 else None,
+        event.type if event else None,
+        event and event.observed_at,
+    )
+
+
+def _identify(envelope: Envelope) -> Identity:
+    try:
+        return _decode_identity(envelope.metadata)
+    except InvalidError:
+        return Identity()  # reported when the object is read in full, if it is one that we read
+
+
+def _has_containers(spec: Raw) -> bool:
+    try:
+        return _decode_probe(spec).containers != NULL
+    except InvalidError:
+        return False

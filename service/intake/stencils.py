@@ -1,0 +1,107 @@
+"""An object's metadata and spec as they are kept: without secrets, and with what differs per pod cut out.
+
+Pods of one template then give the same two stencils, which are stored once. A hole is a control character, which
+cannot occur in compact JSON, so filling the holes restores the text exactly, wherever they fell.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw
+
+from service.intake.decoding import decoder
+from service.intake.manifests import Manifest
+from service.kube.faults import InvalidError
+
+REDACTED = "[redacted]"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
+TOKEN_VOLUME = re.compile(r'(?<="kube-api-access)-[a-z0-9]{5}"')
+HOLES = [chr(code) for code in range(1, 10)]
+
+_decode_fields = decoder(dict[str, Raw], "metadata")
+_decode = msgspec.json.Decoder(float_hook=Raw).decode  # numbers keep their spelling
+_encode = msgspec.json.encode
+
+
+class Stencils(NamedTuple):
+    metadata: str
+    spec: str
+    cutouts: str  # one per line, except for the name, uid and node, which are stored anyway
+
+
+def cut(manifest: Manifest) -> Stencils:
+    try:
+        metadata, spec = _clean_metadata(manifest.document.metadata), _clean_spec(manifest)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise InvalidError("cannot be stored: it is not valid UTF-8, or it nests too deeply") from None
+    if not manifest.document.is_observed_pod:
+        return Stencils(metadata, spec, "")
+    fields, token = manifest.metadata, TOKEN_VOLUME.search(spec)
+    job = fields.controller if manifest.workload.kind == "CronJob" else None
+    cutouts = [
+        token[0] if token else "",
+        _quote(manifest.document.version and str(manifest.document.version)),
+        _quote(fields.creation_timestamp),
+        _quote(fields.deletion_timestamp),
+        _quote(job and job.uid),
+        _quote(job and job.name)[:-1],  # also begins generateName
+    ]
+    own = map(_quote, (manifest.name, manifest.document.uid, manifest.node))
+    for hole, text in zip(HOLES, (*own, *cutouts), strict=True):
+        if text:
+            metadata, spec = metadata.replace(text, hole), spec.replace(text, hole)
+    return Stencils(metadata, spec, "\n".join(cutouts).rstrip("\n"))
+
+
+def fill(stencil: str, name: str, uid: str | None, node: str | None, cutouts: str) -> Raw:
+    texts = (*map(_quote, (name, uid, node)), *cutouts.split("\n"))
+    return Raw(stencil.translate(dict(zip(map(ord, HOLES), texts, strict=False))))
+
+
+def _quote(text: Any) -> str:
+    return _encode(text).decode() if text else ""
+
+
+def _clean_metadata(raw: Raw) -> str:
+    fields = _decode_fields(raw)
+    fields.pop("managedFields", None)  # most of the bytes, and never decoded
+    metadata = _decode(_encode(fields))
+    _drop_bookkeeping(metadata)
+    return _encode(metadata).decode()
+
+
+def _drop_bookkeeping(metadata: dict[str, Any]) -> None:
+    metadata.pop("managedFields", None)
+    if isinstance(annotations := metadata.get("annotations"), dict):
+        annotations.pop(LAST_APPLIED, None)
+
+
+def _clean_spec(manifest: Manifest) -> str:
+    document = manifest.document
+    spec = {"template": _decode(document.raw)["template"]} if document.kind == "PodTemplate" else _decode(document.spec)
+    if document.is_observed_pod:
+        for key in CONTAINER_LISTS if spec else ():
+            for container in spec.get(key) or ():
+                _redact_env(container)
+    else:
+        _clean_everywhere(spec)  # a manifest may have more templates than we read, or one indented wrongly
+    return _encode(spec).decode()
+
+
+def _redact_env(holder: dict[str, Any]) -> None:
+    if isinstance(variables := holder.get("env"), list):
+        for variable in variables:
+            if isinstance(variable, dict) and variable.get("value") is not None:
+                variable["value"] = REDACTED
+
+
+def _clean_everywhere(value: Any) -> None:
+    if isinstance(value, dict):
+        _redact_env(value)
+        if isinstance(metadata := value.get("metadata"), dict):
+            _drop_bookkeeping(metadata)
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _clean_everywhere(inner)
