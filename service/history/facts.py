@@ -1,0 +1,133 @@
+"""What is known of one observed pod, and the holds that follow from it.
+
+Every update takes a minimum, a maximum or a union, so sightings give the same facts in any order and any number of
+times. Facts are stored as MessagePack arrays: add fields only at the end, with a default.
+"""
+
+from bisect import bisect_left
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from service.history.holds import FOREVER, Hold
+from service.kube.lifecycle import Lifecycle
+
+NO_VERSION = -1
+MAX_SIGHTINGS = 1000
+
+
+class Sighting(NamedTuple):
+    time: int
+    version: int  # the resourceVersion
+    starting_series: int  # these two are the same unless the pod needs more to start than to run
+    steady_series: int
+
+    @property
+    def series(self) -> tuple[int, int]:
+        return self.starting_series, self.steady_series
+
+
+class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
+    sightings: list[Sighting]  # the earliest of each version, in order
+    last_seen: int = 0  # as far as this row knows: see store.snapshots
+    start: tuple[int, int] | None = None  # rank of the evidence, time
+    startup_end: int | None = None
+    finish: tuple[int, int, int] | None = None  # sighting time and version, then the end that it showed
+    deleted_at: int | None = None
+    deadline: tuple[int, int, int] | None = None  # sighting time and version, then its deletionTimestamp
+
+    def add(self, sighting: Sighting, lifecycle: Lifecycle, deleted: bool) -> bool:
+        """True if this is now the pod's latest state."""
+        time, version = order = sighting[:2]
+        if deleted:
+            self.deleted_at = _earliest(self.deleted_at, time)
+        else:
+            self.last_seen = max(self.last_seen, time)
+        if lifecycle.start and (self.start is None or lifecycle.start < self.start):
+            self.start = lifecycle.start
+        self.startup_end = _earliest(self.startup_end, lifecycle.startup_end)
+        if lifecycle.finished and (self.finish is None or order >= self.finish[:2]):
+            self.finish = time, version, lifecycle.finished_at or 0
+        if lifecycle.deletion_deadline is not None and (self.deadline is None or order >= self.deadline[:2]):
+            self.deadline = time, version, lifecycle.deletion_deadline
+        overdue = lifecycle.deletion_deadline is not None and time > lifecycle.deletion_deadline and not deleted
+        return self._insert(sighting, keep_repeat=overdue)
+
+    def mention(self, time: int) -> None:
+        """A snapshot listed the pod's uid, and said no more."""
+        self.last_seen = max(self.last_seen, time)
+        earlier = [sighting for sighting in self.sightings if sighting.time < time]
+        if self.deadline and earlier and time > self.deadline[2] and all(s.time != time for s in self.sightings):
+            self._insert(Sighting(time, NO_VERSION, 0, 0), keep_repeat=True)
+
+    def _insert(self, sighting: Sighting, keep_repeat: bool) -> bool:
+        sightings = self.sightings
+        if sighting.version != NO_VERSION and not keep_repeat:
+            for known in sightings:
+                if known[1:] == sighting[1:] and known.time <= sighting.time:
+                    return False
+        position = bisect_left(sightings, sighting[:2])
+        if position < len(sightings) and sightings[position][:2] == sighting[:2]:
+            del sightings[position]  # nothing tells the two apart, so the later arrival wins
+        sightings.insert(position, sighting)
+        is_latest = not any(later.steady_series for later in sightings[position + 1 :])
+        if len(sightings) > MAX_SIGHTINGS:
+            self._forget_oldest_repeat()
+        return is_latest
+
+    def _forget_oldest_repeat(self) -> None:
+        """A crash-looping pod changes version for ever. Repeats matter only if a change arrives late between them."""
+        for index, (before, after) in enumerate(pairwise(self.sightings[:-1])):
+            if before.series == after.series:
+                del self.sightings[index + 1]
+                return
+
+    @property
+    def latest(self) -> Sighting:
+        return next(sighting for sighting in reversed(self.sightings) if sighting.steady_series)
+
+    @property
+    def has_ended(self) -> bool:
+        """For certain, as against presumably."""
+        return self.finish is not None or self.deleted_at is not None
+
+    @property
+    def settled_at(self) -> int:
+        """From this time on, seeing the latest version again tells only that the pod is still there."""
+        if self.deadline is None or self.finish:
+            return self.latest.time
+        overdue = next((s.time for s in self.sightings if s.time > self.deadline[2]), FOREVER)
+        return max(overdue, self.latest.time)
+
+    def end(self, gone_at: int | None) -> int:
+        """`gone_at` is the first complete snapshot after the last sighting, or FOREVER."""
+        if self.finish:
+            return self.finish[2]
+        end = self.deleted_at if self.deleted_at is not None else gone_at or FOREVER
+        if self.deadline and end != FOREVER and (deadline := self.deadline[2]) < end:
+            seen = (self.last_seen, *(sighting.time for sighting in self.sightings))
+            if not any(deadline < time < end for time in seen):
+                return deadline
+        return end
+
+    def holds(self, item_id: int, node_id: int | None, gone_at: int | None) -> list[Hold]:
+        if self.start is None or (start := self.start[1]) >= (end := self.end(gone_at)):
+            return []
+        # At equal times the last sighting in order wins.
+        states = list({s.time: s.series for s in self.sightings if s.steady_series}.items())
+        startup_end = FOREVER if self.startup_end is None else self.startup_end
+        holds: list[Hold] = []
+        for index, (_, (starting, steady)) in enumerate(states):
+            until = min(end, states[index + 1][0]) if index + 1 < len(states) else end
+            for series, stop in ((starting, min(until, startup_end)), (steady, until)):
+                if start < stop:
+                    if holds and holds[-1].series_id == series:
+                        start = holds.pop().start
+                    holds.append(Hold(item_id, series, start, stop, 1, node_id, bool(holds)))
+                    start = stop
+        return holds
+
+
+def _earliest(known: int | None, new: int | None) -> int | None:
+    return new if known is None else known if new is None else min(known, new)
