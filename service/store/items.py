@@ -1,0 +1,99 @@
+"""Reading stored pods and manifests back."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from service.history.holds import FOREVER, Hold
+from service.store.bulk import Given, run
+from service.store.filters import Filters
+from service.store.pods import decode_facts
+from service.store.tables import clusters, documents, items, nodes, series, workloads
+
+
+class StoredItem(NamedTuple):
+    id: int
+    cluster: str
+    namespace: str
+    workload_kind: str
+    workload_name: str
+    name: str
+    uid: str | None
+    node: str | None
+    cutouts: str
+    metadata_stencil: str
+    spec_stencil: str
+    explanation: str
+    holds: list[tuple[Hold, str]]  # each with its shape; not split at the end of startup
+
+
+def matching(
+    connection: Connection,
+    filters: Filters,
+    limit: int,
+    *,
+    after: int | None = None,
+    newest_first: bool = False,
+    only_id: int | None = None,
+) -> list[StoredItem]:
+    i, w = items.c, workloads.c
+    conditions: list[ColumnElement[bool]] = [*filters.on_workloads(), *filters.on_series()]
+    if only_id is not None:
+        conditions.append(i.id == only_id)
+    if after is not None:
+        conditions.append(i.id < after if newest_first else i.id > after)
+    query = (
+        select(i.id, clusters.c.name, w.namespace, w.kind, w.name, i.name, i.uid, nodes.c.name, i.cutouts)
+        .add_columns(
+            i.metadata_id, i.spec_id, i.explanation_id, i.workload_id, i.node_id, i.gone_at, i.last_seen, i.facts
+        )
+        .join_from(items, workloads, i.workload_id == w.id)
+        .join(clusters, clusters.c.id == w.cluster_id)
+        .outerjoin(nodes, nodes.c.id == i.node_id)
+        .outerjoin(series, series.c.id == i.series_id)
+        .where(*conditions)
+        .order_by(i.id.desc() if newest_first else i.id)
+        .limit(limit)
+    )
+    rows = connection.execute(query).all()
+    holds = _declared_holds(connection, {(row.workload_id, row.id) for row in rows if row.uid is None})
+    for row in rows:
+        if row.facts:
+            facts = decode_facts(row.facts)
+            facts.last_seen, facts.startup_end = row.last_seen, 0
+            holds[row.id] = facts.holds(row.id, row.node_id, row.gone_at)
+    bodies = _texts(connection, documents.name, "body", {id_ for row in rows for id_ in row[9:12]})
+    shapes = _texts(connection, series.name, "shape", {hold.series_id for each in holds.values() for hold in each})
+    return [
+        StoredItem._make(
+            (
+                *row[:9],
+                *(bodies[id_] for id_ in row[9:12]),
+                [(hold, shapes[hold.series_id]) for hold in holds[row.id] if hold.series_id in shapes],
+            )
+        )
+        for row in rows
+    ]
+
+
+def _declared_holds(connection: Connection, wanted: set[tuple[int, int]]) -> dict[int, list[Hold]]:
+    """Declaring the same manifest again makes a new row, but it is one hold."""
+    holds: dict[int, list[Hold]] = defaultdict(list)
+    rows = run(
+        connection,
+        """SELECT item_id, series_id, start_at, end_at, pods FROM {given} JOIN holds USING (workload_id, item_id)
+           JOIN workloads w ON w.id = workload_id
+           WHERE start_at < coalesce(w.first_observed_at, %(forever)s) ORDER BY start_at""",
+        Given("workload_id int4, item_id int8", wanted),
+        forever=FOREVER,
+    )
+    for hold in (Hold(*row) for row in rows):
+        own = holds[hold.item_id]
+        own.append(own.pop()._replace(end=hold.end) if own and own[-1].end == hold.start else hold)
+    return holds
+
+
+def _texts(connection: Connection, table: str, column: str, ids: set[int]) -> dict[int, str]:
+    given = Given("id int8", [(id_,) for id_ in ids])
+    return dict(run(connection, f"SELECT id, {column} FROM {{given}} JOIN {table} USING (id)", given))
