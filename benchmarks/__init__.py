@@ -1,0 +1,1 @@
+"""Speed and size, measured through gunicorn: `python -m benchmarks`."""

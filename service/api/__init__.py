@@ -1,0 +1,1 @@
+"""The HTTP API. A view parses, calls one function and serialises."""

@@ -1,0 +1,265 @@
+"""Query parameters. A misspelt one is refused, since ignoring it would give a wrong answer that looks right."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
+
+from service.history.windows import STEPS, read_window
+from service.intake.manifests import Defaults
+from service.kube import names
+from service.kube.breakdown import Options
+from service.kube.faults import quoted
+from service.kube.replicas import MAX_REPLICAS
+from service.kube.resources import parse_resources
+from service.kube.selectors import parse_selector
+from service.kube.times import parse_time
+from service.kube.versions import Rules, parse_version
+from service.ledger import paging
+from service.ledger.preparation import Delivery
+from service.ledger.prices import parse_prices
+from service.ledger.reports import Query
+from service.store.filters import Filters
+from service.store.usage import LABEL
+
+Arguments = dict[str, Any]
+
+CLUSTER_NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.:@]{0,252}")
+DIMENSIONS = ("cluster", "namespace", "workload", "kind", "node")
+MAX_DIMENSIONS = 8
+TIME_FORMS = "RFC 3339, a date, or epoch seconds or milliseconds"
+
+
+class Parsed(fields.String):
+    """Text that one of our own parsers reads."""
+
+    def __init__(
+        self, parse: Callable[[str], Any], description: str, example: str | None = None, **options: Any
+    ) -> None:
+        super().__init__(
+            metadata={"description": description, **({"examples": [example]} if example else {})}, **options
+        )
+        self.parse = parse
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self.parse(super()._deserialize(value, *args, **kwargs))
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+def _choice(choices: tuple[str, ...], description: str) -> fields.String:
+    return fields.String(validate=validate.OneOf(choices), metadata={"description": description})
+
+
+def _flag(description: str, default: bool) -> fields.Boolean:
+    return fields.Boolean(load_default=default, metadata={"description": description})
+
+
+def _count(description: str, least: int, most: int, **options: Any) -> fields.Integer:
+    return fields.Integer(validate=validate.Range(least, most), metadata={"description": description}, **options)
+
+
+def parse_cluster(text: str) -> str:
+    if not CLUSTER_NAME.fullmatch(text):
+        raise ValueError(
+            f"{quoted(text)} must be up to 253 letters, digits and '-_.:@', starting with a letter or digit"
+        )
+    return text
+
+
+def parse_namespace(text: str) -> str:
+    if not names.is_dns_label(text):
+        raise ValueError(f"{quoted(text)} must be {names.DNS_LABEL_RULE}")
+    return text
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
+
+
+def _dimensions(text: str) -> tuple[str, ...]:
+    for name in (dimensions := _names(text)):
+        if name not in DIMENSIONS and not (
+            name.startswith(LABEL) and names.is_qualified_name(name.removeprefix(LABEL))
+        ):
+            raise ValueError(f"{quoted(name)} must be one of {', '.join(DIMENSIONS)} or label:KEY")
+    if not 0 < len(dimensions) <= MAX_DIMENSIONS:
+        raise ValueError(f"must name from 1 to {MAX_DIMENSIONS} things to group by")
+    return dimensions
+
+
+@cache
+def zone_names() -> list[str]:
+    return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+def _zone(text: str) -> ZoneInfo:
+    if text not in zone_names():
+        guesses = get_close_matches(text[:40].title(), zone_names(), 1)
+        raise ValueError(f"{quoted(text)} is not an IANA time zone: try {guesses[0] if guesses else 'Europe/Berlin'}")
+    return ZoneInfo(text)
+
+
+class Parameters(Schema):
+    @pre_load
+    def _refuse_strays(self, data: Any, **_: Any) -> dict[str, str]:
+        """An empty value, as a form sends it, is an absent one."""
+        known = [field.data_key or name for name, field in self.fields.items()]
+        errors, values = {}, {}
+        for key, given in getattr(data, "data", data).lists():  # webargs wraps the query string
+            if key not in known:
+                guesses = get_close_matches(key[:40], known, 1)
+                fix = f"did you mean {guesses[0]}?" if guesses else f"this route takes {', '.join(known) or 'none'}"
+                errors[key] = [f"is not a parameter here: {fix}"]
+            elif len(given) > 1:
+                errors[key] = ["is given more than once: where a list is allowed, put commas between"]
+            elif "\0" in given[0]:
+                errors[key] = ["must not hold a NUL character"]
+            elif given[0]:
+                values[key] = given[0]
+        if errors:
+            raise ValidationError(errors)
+        return values
+
+
+class Formatted(Parameters):
+    format = _choice(("json", "csv"), "CSV has one line per row or item.")
+
+
+class Paged(Formatted):
+    limit = _count("Items per page.", 1, paging.MAX_LIMIT, load_default=paging.DEFAULT_LIMIT)
+    cursor = fields.String(load_default=None, metadata={"description": "The `next` of the page before."})
+
+
+class Reading(Parameters):
+    kubernetes = Parsed(parse_version, f"Whose rules apply, from 1.27 up. Default {Rules()}.", "1.34")
+    namespace = Parsed(parse_namespace, "For objects that have none. Default `default`.", "shop")
+    name = fields.String(metadata={"description": "For an object that has none, such as a bare pod spec."})
+    nodes = _count("How many nodes a DaemonSet runs on, when its status does not say.", 0, MAX_REPLICAS)
+
+
+class CalculateParameters(Reading):
+    cluster = Parsed(
+        parse_cluster, "Also apply the LimitRanges and RuntimeClasses remembered for this cluster.", "prod"
+    )
+    overhead = _flag("`false` leaves pod overhead out.", True)
+    status = _flag("`false` ignores the status of a resize.", True)
+    missing_requests = Parsed(parse_resources, "Assumed for containers that request none.", "cpu=100m,memory=200Mi")
+    allocatable = Parsed(parse_resources, "The node's size, for the Downward API.", "cpu=4,memory=16Gi")
+
+
+class DiffParameters(CalculateParameters):
+    cluster = Parsed(parse_cluster, "The cluster to compare with. Default `default`.", "prod")
+    max_increase = Parsed(parse_resources, "Larger rises in total requests are listed in `exceeded`.", "cpu=2")
+    format = _choice(("json", "markdown", "table"), "Markdown suits a pull request.")
+
+
+class RetireParameters(Parameters):
+    observed_at = Parsed(parse_time, f"When this was true: {TIME_FORMS}. Default now.", "2026-12-01T00:00:00Z")
+
+
+class StoreParameters(Reading, RetireParameters):
+    cluster = Parsed(parse_cluster, "Created on first use. Default `default`.", "prod")
+
+
+class IngestParameters(StoreParameters):
+    on_error = _choice(("fail", "skip"), "`skip` stores the valid objects and lists the rest.")
+    complete = _choice(("cluster", "namespace"), "These are all the pods of the cluster, or of `namespace`.")
+    allow_empty = _flag("A complete snapshot may have no pods.", False)
+
+
+class SnapshotParameters(StoreParameters):
+    complete = _choice(("cluster", "namespace"), "The scope. Default `namespace` when one is given, else `cluster`.")
+    allow_empty = _flag("The snapshot may have no pods.", False)
+
+
+class Selected(Formatted):
+    selector = Parsed(parse_selector, "A Kubernetes label selector.", "team=data,tier notin (test)")
+
+
+class Filtered(Selected):
+    cluster = Parsed(_names, "One name, or several with commas between.")
+    namespace = Parsed(_names, "One name, or several with commas between.")
+    kind = Parsed(_names, "The workload's kind, or several with commas between.")
+    workload = Parsed(_names, "The workload's name, or several with commas between.")
+    q = fields.String(metadata={"description": "Part of the workload's `namespace/name`, in any case."})
+
+
+class ListParameters(Filtered, Paged):
+    pass
+
+
+class PodListParameters(ListParameters):
+    sort = _choice(("id", "-id"), "`-id` lists the newest first.")
+
+
+class Windowed(Parameters):
+    start = fields.String(data_key="from", metadata={"description": f"Included. {TIME_FORMS}; a date is in `tz`."})
+    end = fields.String(data_key="to", metadata={"description": "Left out. Default now."})
+    window = fields.String(
+        metadata={
+            "description": "A length such as `24h` or `7d` (the default), `today`, `yesterday`, `month` or `lastmonth`."
+        }
+    )
+    tz = Parsed(_zone, "The IANA time zone that days, weeks and months are cut in. Default UTC.", "Europe/Berlin")
+    prices = Parsed(parse_prices, "Per core-hour, GiB-hour or unit-hour, in place of the server's.", "cpu=0.03")
+
+
+class Stepped(Windowed):
+    step = _choice(STEPS, "The length of a bucket.")
+    peaks = _flag("`false` leaves peaks null, which is faster.", True)
+
+
+class Grouped(Filtered, Windowed):
+    group_by = Parsed(_dimensions, f"Any of {', '.join(DIMENSIONS)} and label:KEY. Default workload.", "namespace")
+    sort = fields.String(metadata={"description": "A field, with `-` for the largest first: `-cpu.request_hours`."})
+    limit = _count("Only the top groups. `total` still covers all.", 1, paging.MAX_LIMIT)
+
+
+class WorkloadReportParameters(Stepped, Selected):
+    pass
+
+
+class ReportParameters(Stepped, Grouped):
+    pass
+
+
+class NodeParameters(Formatted):
+    at = Parsed(parse_time, f"{TIME_FORMS}. Default, and at most, the cluster's `as_of`.", "2026-12-01T00:00:00Z")
+
+
+def options_of(arguments: Arguments) -> Options:
+    lists = {name: arguments.get(name, {}) for name in ("missing_requests", "allocatable")}
+    return Options(arguments.get("kubernetes", Rules()), arguments["overhead"], arguments["status"], **lists)
+
+
+def defaults_of(arguments: Arguments) -> Defaults:
+    return Defaults(arguments.get("namespace", "default"), arguments.get("name"), arguments.get("nodes"))
+
+
+def delivery_of(arguments: Arguments) -> Delivery:
+    same_name = ("cluster", "observed_at", "namespace", "name", "nodes", "complete", "allow_empty")
+    return Delivery(
+        rules=arguments.get("kubernetes", Rules()),
+        skip_errors=arguments.get("on_error") == "skip",
+        **{name: arguments[name] for name in same_name if name in arguments},
+    )
+
+
+def filters_of(arguments: Arguments) -> Filters:
+    get = arguments.get
+    return Filters(get("cluster"), get("namespace"), get("kind"), get("workload"), get("q"), get("selector", ()))
+
+
+def query_of(arguments: Arguments, now: int) -> Query:
+    window = read_window(
+        arguments.get("start"), arguments.get("end"), arguments.get("window"), arguments.get("tz", UTC), now
+    )
+    same_name = ("group_by", "step", "sort", "limit", "peaks")
+    return Query(window, filters_of(arguments), **{name: arguments[name] for name in same_name if name in arguments})

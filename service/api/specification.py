@@ -1,0 +1,52 @@
+"""The routes, put together and described in OpenAPI."""
+
+from importlib.metadata import version
+
+import yaml
+from flask import Flask, Response
+from flask_smorest import Api
+from flask_swagger_ui import get_swaggerui_blueprint
+
+from service.api import calculate, clusters, pods, problems, reports, schemas, workloads
+
+DOCS_PATH = "/docs"
+ERRORS = {
+    400: "The body is blank, unreadable or not made of objects.",
+    401: "A token is needed, or this one is not valid.",
+    403: "The token does not allow this.",
+    404: "No such thing is stored, or the token may not see it.",
+    413: "The body is over a limit.",
+    422: "A parameter or a value is wrong. Nothing was stored.",
+    503: "The database is away. Send the same request again after `Retry-After` seconds.",
+}
+
+
+class _Api(Api):  # type: ignore[misc]
+    DEFAULT_ERROR_RESPONSE_NAME = None
+
+    def _register_error_handlers(self) -> None:
+        """`problems` handles them."""
+
+    def _register_responses(self) -> None:
+        for status, description in ERRORS.items():
+            content = {problems.CONTENT_TYPE: {"schema": schemas.Problem}}
+            self.spec.components.response(f"Problem{status}", {"description": description, "content": content})
+
+
+def register_api(app: Flask) -> None:
+    app.config.update(API_TITLE="podledger", API_VERSION=version("podledger"), OPENAPI_VERSION="3.1.0")
+    about = {"description": "What Kubernetes reserves for each pod, why, and for how long."}
+    api = _Api(app, spec_kwargs={"info": about, "security": [{}, {"token": []}]})
+    api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
+    for module in (calculate, pods, workloads, reports, clusters):
+        api.register_blueprint(module.routes.blueprint)
+
+    @app.get("/openapi.yaml")
+    def openapi() -> Response:
+        plain = app.json.loads(app.json.dumps(api.spec.to_dict()))
+        return Response(
+            yaml.dump(plain, Dumper=yaml.CSafeDumper, sort_keys=False, width=120), mimetype="application/yaml"
+        )
+
+    settings = {"app_name": "podledger API", "validatorUrl": None, "layout": "BaseLayout"}
+    app.register_blueprint(get_swaggerui_blueprint(DOCS_PATH, "/openapi.yaml", settings))

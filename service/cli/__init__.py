@@ -1,0 +1,1 @@
+"""The `podledger` command."""

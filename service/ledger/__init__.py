@@ -1,0 +1,1 @@
+"""What can be asked of the stored history. Each function is one request, and owns its transaction."""

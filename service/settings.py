@@ -1,0 +1,49 @@
+"""What the environment and the command line configure."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from service.kube.faults import InvalidError
+from service.ledger.prices import Prices, parse_prices
+from service.store.database import DEFAULT_QUERY_SECONDS
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    database_url: str | None = None
+    database_read_url: str | None = None
+    data_dir: Path = Path()
+    query_seconds: int = DEFAULT_QUERY_SECONDS
+    prices: Prices = field(default_factory=dict)
+    allowed_hosts: tuple[str, ...] = ()
+    allow_anonymous: bool = False
+    require_token: bool = False
+    demo: bool = False
+
+
+def from_environment(environment: Mapping[str, str]) -> Settings:
+    def read(name: str, parse: Callable[[str], T], default: T) -> T:
+        try:
+            return parse(environment[name]) if environment.get(name) else default
+        except ValueError as error:
+            raise InvalidError(str(error), name) from None
+
+    data_home = read("XDG_DATA_HOME", Path, Path("~/.local/share"))
+    return Settings(
+        database_url=environment.get("DATABASE_URL") or None,
+        database_read_url=environment.get("DATABASE_READ_URL") or None,
+        data_dir=read("PODLEDGER_DATA_DIR", Path, data_home / "podledger"),
+        query_seconds=read("PODLEDGER_QUERY_SECONDS", _seconds, DEFAULT_QUERY_SECONDS),
+        prices=read("PODLEDGER_PRICES", parse_prices, {}),
+        allowed_hosts=read("PODLEDGER_ALLOWED_HOSTS", lambda text: tuple(text.lower().replace(",", " ").split()), ()),
+    )
+
+
+def _seconds(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 3600:
+        raise ValueError("must be a whole number of seconds from 1 to 3600")
+    return int(text)
