@@ -1,0 +1,119 @@
+"""Builders for Kubernetes objects, and the sample files."""
+
+import gzip
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+from service.calculator.calculation import calculate
+from service.intake.documents import Batch
+from service.intake.manifests import Defaults
+from service.kube.breakdown import Options
+from service.kube.faults import InvalidError
+from service.kube.versions import parse_version
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+SIDECAR = (ROOT / "examples" / "sidecar.yaml").read_text()
+T0 = int(datetime(2025, 6, 2, tzinfo=UTC).timestamp())  # a Monday
+
+
+def at(hours=0, seconds=0):
+    return stamp(T0 + round(hours * 3600) + seconds)
+
+
+def stamp(seconds):
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def sample(name):
+    path = DATA / "cluster" / name
+    return path.read_bytes() if path.exists() else gzip.decompress(path.with_name(f"{name}.gz").read_bytes())
+
+
+def container(name="app", cpu=None, limits=None, requests=None, **fields):
+    requests = ({} if cpu is None else {"cpu": cpu}) | (requests or {})
+    return {"name": name, "image": "app:1", "resources": {"requests": requests, "limits": limits or {}}, **fields}
+
+
+def sidecar(name="proxy", cpu=None, **fields):
+    return container(name, cpu, restartPolicy="Always", **fields)
+
+
+def manifest(*containers, init=(), name="web", annotations=None, status=None, **spec):
+    """A Pod that no cluster has seen."""
+    return {
+        "kind": "Pod",
+        "metadata": {"name": name, "annotations": annotations},
+        "spec": {"containers": list(containers), "initContainers": list(init), **spec},
+        "status": status,
+    }
+
+
+def workload(kind="Deployment", name="web", cpu="1", containers=None, labels=None, pod=None, **spec):
+    pod_spec = {"containers": containers or [container(cpu=cpu)], **(pod or {})}
+    spec["template"] = {"metadata": {"labels": labels or {}}, "spec": pod_spec}
+    spec = {"schedule": "* * * * *", "jobTemplate": {"spec": spec}} if kind == "CronJob" else spec
+    return {"kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def pod(name="web-0", cpu="1", start=None, *, uid=None, version=1, owner="web", end=None, labels=None, **more):
+    """An observed pod of a StatefulSet. With `end`, one that has Succeeded."""
+    start = start or at(0)
+    state = {"terminated": {"startedAt": start, "finishedAt": end}} if end else {"running": {"startedAt": start}}
+    return {
+        "kind": "Pod",
+        "metadata": {
+            "name": name,
+            "namespace": more.get("namespace", "default"),
+            "uid": uid or f"uid-{name}",
+            "resourceVersion": version and str(version),
+            "creationTimestamp": start,
+            "deletionTimestamp": more.get("deadline"),
+            "labels": labels or {},
+            "annotations": more.get("annotations"),
+            "ownerReferences": owner and [{"kind": more.get("kind", "StatefulSet"), "name": owner, "controller": True}],
+        },
+        "spec": {"nodeName": more.get("node", "node-1"), "containers": [container(cpu=cpu)], **more.get("spec", {})},
+        "status": {
+            "phase": "Succeeded" if end else "Running",
+            "conditions": [{"type": "PodScheduled", "status": "True", "lastTransitionTime": start}],
+            "containerStatuses": [{"name": "app", "state": state}],
+            **more.get("status", {}),
+        },
+    }
+
+
+def event(kind, item, observed_at=None):
+    return {"type": kind, "object": item, "observed_at": observed_at}
+
+
+def limit_range(name="limits", kind="Container", **item):
+    return {"kind": "LimitRange", "metadata": {"name": name}, "spec": {"limits": [{"type": kind, **item}]}}
+
+
+def runtime_class(name="kata", **overhead):
+    return {"kind": "RuntimeClass", "metadata": {"name": name}, "overhead": {"podFixed": overhead}}
+
+
+def calculation(*documents, kubernetes="1.34", nodes=None, **options):
+    body = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in documents)
+    return calculate(Batch().read(body.encode()), Options(parse_version(kubernetes), **options), Defaults(nodes=nodes))
+
+
+def breakdown(*documents, **options):
+    (item,) = calculation(*documents, **options)["items"]
+    return item
+
+
+def refusal(*documents, **options):
+    """The faults, by field."""
+    try:
+        calculation(*documents, **options)
+    except InvalidError as error:
+        return {fault.field: fault.message for fault in error.faults}
+    return {}
+
+
+def codes(item):
+    return {warning["code"] for warning in item["warnings"]}
