@@ -26,8 +26,7 @@ def settle(pod: Pod, rules: Rules, limit_ranges: list[Bounds]) -> None:
         defaults.default_pod_level(pod, rules)  # on sums that are not yet rounded
     defaults.round_quantities(pod)
     limit_range.apply_defaults(pod, limit_ranges)
-    if rules.pod_level_fixes:
-        defaults.default_pod_level(pod, rules)
+    defaults.default_pod_level(pod, rules)  # older servers do it again when they read the pod back
 
 
 def admit(pod: Pod, rules: Rules, policies: Policies, faults: list[Fault]) -> None:
