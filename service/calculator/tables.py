@@ -143,7 +143,7 @@ def _label(item: Reply) -> str:
 
 
 def _arrow(before: object, after: object) -> str:
-    return str(after) if before == after else f"{before} -> {after}"
+    return str(after) if before == after else f"{before} → {after}"
 
 
 def _workload_changes(items: list[Reply], totals: Reply, notes: list[str]) -> Section:

@@ -61,3 +61,25 @@ def test_calc_loads_none_of_the_servers_libraries():
     )
     loaded = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True).stdout
     assert {"flask", "sqlalchemy", "psycopg", "marshmallow"}.isdisjoint(loaded.split())
+
+
+def test_a_diff_and_its_exit_status(calc):
+    files = {"old": [workload(replicas=2), workload(name="gone")], "new": [workload(cpu="2", replicas=3)]}
+    status, lines, _ = calc("new --against old --max-increase cpu=3,memory=4Gi", **files)
+    assert status == 0
+    assert "Deployment default/web changed 2 → 3 +4 - - -" in lines
+    assert "Deployment default/gone removed 1 → 0 -1 - - -" in lines
+    assert "Deployment default/web app app, changed 1 → 2 - - -" in lines
+    status, lines, error = calc("new --against old --max-increase cpu=2999m -o markdown")
+    assert (status, error) == (1, "podledger: cpu requests rise by more than 2999m\n")
+    assert "| TOTAL | change | | +3 | - | - | - |" in lines
+
+
+def test_a_blank_old_side_is_a_first_deployment(calc):
+    assert "Deployment default/web added 0 → 1 +1 - - -" in calc("new --against old", old="", new=[workload()])[1]
+
+
+def test_a_quota_that_does_not_hold_fails(calc):
+    quota = {"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"cpu": "12"}}}
+    status, lines, _ = calc("all", all=[quota, workload(replicas=10)])
+    assert (status, lines[-3]) == (1, "cpu DOES NOT HOLD in a rollout 12 10 13")
