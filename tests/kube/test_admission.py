@@ -54,11 +54,11 @@ def test_each_defaulted_value_says_where_it_came_from():
         "requests.memory": "LimitRange/limits",
     }
     assert (item["pod_level"]["defaulted"], item["overhead_source"]) == (
-        {"requests.cpu": "containers"},
+        {"requests.cpu": "containers", "requests.memory": "containers"},
         "RuntimeClass/kata",
     )
     assert item["requests"] == {"cpu": "1250m", "memory": "1Gi"}
-    assert item["decided_by"]["requests"] == {"cpu": "pod-level", "memory": "running"}
+    assert item["decided_by"]["requests"] == {"cpu": "pod-level", "memory": "pod-level"}
 
 
 def test_a_request_above_the_default_limit_names_the_limit_range():
