@@ -1,0 +1,180 @@
+"""Random cluster histories, what a collector would send of them, and a brute force of the rules of time.
+
+The brute force sees every fact at once and shares no code with the service.
+"""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from random import Random
+
+from tests.support.objects import T0, container, event, pod, stamp, workload
+
+DAY = 86400
+SPAN = 100 * DAY
+NAMESPACES = ("a", "b")
+NEVER = T0 + 10 * SPAN
+
+
+@dataclass
+class TruePod:
+    uid: str
+    namespace: str
+    owner: str
+    node: str
+    start: int
+    states: list  # (since, millicores, gpus, team)
+    finished: int = NEVER
+    terminating: int = NEVER
+    deadline: int = NEVER
+    removed: int = NEVER
+    seen: list = field(default_factory=list)
+    deletion_seen: bool = False
+
+    def state(self, time):
+        return [state[1:] for state in self.states if state[0] <= time][-1]
+
+    def shown(self, time):
+        millicores, gpus, team = self.state(time)
+        changes = [*(state[0] for state in self.states), self.finished, self.terminating]
+        return pod(
+            f"{self.owner}-0",
+            start=stamp(self.start),
+            uid=self.uid,
+            version=sum(change <= time for change in changes),
+            owner=self.owner,
+            namespace=self.namespace,
+            node=self.node,
+            labels={"team": team},
+            end=stamp(self.finished) if time >= self.finished else None,
+            deadline=stamp(self.deadline) if time >= self.terminating else None,
+            spec={"containers": [container(cpu=f"{millicores}m", limits={"a.io/gpu": gpus} if gpus else {})]},
+        )
+
+
+class World:
+    def __init__(self, seed, pods=14):
+        self.random = random = Random(seed)
+        self.landmarks = [T0 + random.randrange(SPAN) for _ in range(4)]
+        self.requests, self.snapshots, self.declarations = [], [], {}
+        self.as_of = 0
+        self.pods = [self._make_pod(number) for number in range(pods)]
+        for one in self.pods:
+            self._watch(one)
+        for time in {self.moment() for _ in range(8)}:
+            self._snapshot(time)
+        self._send("ingest", [{"type": "BOOKMARK"}], self.moment())
+        for time in sorted({self.moment() for _ in range(6)}):
+            self._declare(time)
+
+    def moment(self, after=T0):
+        """Often on a boundary, and often close to other moments, since that is where mistakes hide."""
+        random = self.random
+        time = random.choice([*self.landmarks, T0 + random.randrange(SPAN), after])
+        time += random.randrange(random.choice([3, 3600, DAY, 10 * DAY]))
+        return max(after, time - time % random.choice([1, 1, 3600, DAY, 32 * DAY]))
+
+    def _make_pod(self, number):
+        random, start = self.random, self.moment()
+        times = sorted({start, *(self.moment(start) for _ in range(random.randrange(3)))})
+        states = [
+            (time, random.choice([100, 250, 1000]), random.choice([0, 0, 2]), random.choice("xy")) for time in times
+        ]
+        one = TruePod(
+            f"uid-{number}", random.choice(NAMESPACES), random.choice(["web", "db"]), random.choice("mn"), start, states
+        )
+        fate, time = random.choice(["stays", "finishes", "terminates", "vanishes"]), self.moment(times[-1] + 1)
+        if fate == "finishes":
+            one.finished = time
+        elif fate == "terminates":
+            one.terminating, one.deadline = time, self.moment(time)
+        if fate != "stays":
+            one.removed = self.moment(time + 1)
+        return one
+
+    def _send(self, route, body, time, **query):
+        self.requests.append((f"/v1/{route}", body, {"observed_at": time, **query}))
+        self.as_of = max(self.as_of, time)
+
+    def _watch(self, one):
+        for time in {self.moment(one.start) for _ in range(self.random.randrange(6))}:
+            if time < one.removed:
+                one.seen.append(time)
+                self._send("ingest", [event("MODIFIED", one.shown(time), time)], time)
+        if one.removed != NEVER and self.random.random() < 0.5:
+            one.deletion_seen = True
+            self._send("ingest", [event("DELETED", one.shown(one.removed), one.removed)], one.removed)
+
+    def _snapshot(self, time):
+        """Now and then it misses a pod, which is then presumed gone until it is seen again."""
+        namespace = self.random.choice([None, None, *NAMESPACES])
+        alive = [p for p in self.pods if p.start <= time < p.removed and namespace in (None, p.namespace)]
+        listed = [one for one in alive if self.random.random() < 0.9]
+        for one in listed:
+            one.seen.append(time)
+        self.snapshots.append((time, namespace))
+        scope = {"complete": "namespace" if namespace else "cluster", "namespace": namespace or "", "allow_empty": True}
+        pages = [{"kind": "List", "items": [one.shown(time) for one in part]} for part in (listed[::2], listed[1::2])]
+        if self.random.random() < 0.5:
+            self._send("ingest", pages, time, **scope)
+        else:
+            for page in pages:
+                self._send("ingest", page, time)
+            self._send("snapshots", {"uids": [one.uid for one in listed]}, time, **scope)
+
+    def _declare(self, time):
+        random = self.random
+        key, size, replicas = (
+            (random.choice(NAMESPACES), random.choice(["web", "solo"])),
+            random.choice([300, 700]),
+            random.randrange(4),
+        )
+        self.declarations.setdefault(key, []).append((time, size, replicas))
+        body = workload("StatefulSet", key[1], f"{size}m", labels={"team": "x"}, replicas=replicas)
+        self.requests.append(("/v1/ingest", body, {"observed_at": time, "namespace": key[0]}))
+
+    def shuffled_requests(self):
+        requests = self.requests + self.random.sample(self.requests, len(self.requests) // 3)
+        return self.random.sample(requests, len(requests))
+
+    def end_of(self, one):
+        sightings = one.seen + [one.removed] * one.deletion_seen
+        if max(sightings) >= one.finished:
+            return one.finished
+        if one.deletion_seen:
+            end = one.removed
+        else:
+            later = [
+                time
+                for time, namespace in self.snapshots
+                if time > max(sightings) and namespace in (None, one.namespace)
+            ]
+            end = min(later, default=NEVER)
+        saw_deadline = max(sightings) >= one.terminating
+        if end != NEVER and saw_deadline and one.deadline < end and not any(one.deadline < t < end for t in sightings):
+            return one.deadline
+        return end
+
+    def holds(self):
+        """As dicts, with their ends clipped to as_of or to now."""
+        found, first_pod = [], {}
+        for one in self.pods:
+            if sightings := sorted(one.seen + [one.removed] * one.deletion_seen):
+                key = one.namespace, one.owner
+                first_pod[key] = min(one.start, first_pod.get(key, NEVER))
+                end = min(self.end_of(one), self.as_of)
+                for sighting, (since, until) in zip(sightings, pairwise([one.start, *sightings[1:], end]), strict=True):
+                    found.append((*key, one.node, since, min(until, end), 1, *one.state(sighting)))
+        for key, timeline in self.declarations.items():
+            for (since, size, replicas), (until, *_) in pairwise([*timeline, (NEVER,)]):
+                found.append((*key, None, since, min(until, first_pod.get(key, NEVER)), replicas, size, 0, "x"))
+        names = ("namespace", "name", "node", "start", "end", "pods", "cpu", "a.io/gpu", "team")
+        return [dict(zip(names, hold, strict=True)) for hold in found if hold[3] < hold[4]]
+
+
+def integral(holds, start, end, resource=None):
+    return sum(max(0, min(h["end"], end) - max(h["start"], start)) * h["pods"] * h.get(resource, 1) for h in holds)
+
+
+def peak(holds, start, end, resource=None):
+    moments = [start, *(hold["start"] for hold in holds if start < hold["start"] < end)]
+    return max(sum(h["pods"] * h.get(resource, 1) for h in holds if h["start"] <= t < h["end"]) for t in moments)
