@@ -62,7 +62,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
     def load(self) -> Flask:
         # A batch allocates objects by the million and no cycles. Collecting as often as usual would cost a fifth.
         gc.freeze()
-        gc.set_threshold(50_000)
+        gc.set_threshold(200_000)
         return self._app
 
     def _announce(self, arbiter: Any) -> None:

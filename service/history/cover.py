@@ -6,6 +6,7 @@ excess, which halves the rows read.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from service.history.holds import BLOCK, DAY, FOREVER
@@ -51,11 +52,49 @@ def _nearest(time: int, span: int) -> int:
     return (time + span // 2) // span * span
 
 
+class Reading(NamedTuple):
+    """A range of deltas. Each adds to a bucket's net by `net_factor`, and to its area by `constant + slope x time`."""
+
+    bucket: int
+    span: int
+    start: int
+    end: int
+    net_factor: int
+    constant: int
+    slope: int
+
+
+def readings(edges: Sequence[int], quiet: bool, spans: Sequence[int] = SPANS) -> list[Reading]:
+    """For `pod_seconds`. After the last bucket come two more: all later deltas, then the ends of open holds."""
+    count = len(edges) - 1
+    return [
+        *(
+            Reading(bucket, span, low, high, sign, sign * end, -sign)
+            for bucket, (start, end) in enumerate(pairwise(edges))
+            for span, low, high, sign in cover(start, end, spans)
+        ),
+        *(Reading(count, *piece, 0, 0) for piece in cover_after(edges[-1], quiet, spans)),
+        Reading(count + 1, spans[-1], FOREVER, FOREVER + BLOCK, 1, 0, 0),
+    ]
+
+
+def folded_readings(start: int, end: int, quiet: bool, spans: Sequence[int] = SPANS) -> list[Reading]:
+    """For a single bucket, with `pod_seconds` folded in: the area is the pod-seconds, and the net is the open pods.
+
+    The two sides of an edge then share their ranges, and the database returns one row where it would return three.
+    """
+    folded: dict[tuple[int, int, int], tuple[int, int]] = {}
+    for _, span, low, high, net_factor, constant, slope in readings((start, end), quiet, spans):
+        so_far = folded.get((span, low, high), (0, 0))
+        folded[span, low, high] = so_far[0] + constant - net_factor * (end - start), so_far[1] + slope
+    return [Reading(0, *place, -(place[1] == FOREVER), *weights) for place, weights in folded.items()]
+
+
 def pod_seconds(edges: Sequence[int], sums: Mapping[int, Sequence[int]]) -> list[int]:
     """Per bucket, from each bucket's sum of deltas and sum of delta x (bucket's end - time).
 
-    Buckets numbered past the last edge hold all later deltas. All deltas add up to zero, so the level is found
-    backwards from the end, and a report never reads what came before its window.
+    All deltas add up to zero, so the level is found backwards from the end, and a report never reads what came before
+    its window.
     """
     count = len(edges) - 1
     level = -sum(net for bucket, (net, _) in sums.items() if bucket >= count)

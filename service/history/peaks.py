@@ -32,14 +32,14 @@ class Node(Struct, array_like=True, gc=False):
     high: dict[str, list[int]] | None = None  # None in a leaf, where it would equal `net`
 
     def add(self, offset: int, levels: Levels, pods: int) -> None:
-        index = self._slot(offset, levels)
+        index, is_new = self._slot(offset, levels)
         for measure, amount in levels.items():
             self.net[measure][index] += amount * pods
-        if not any(column[index] for column in self.net.values()):
+        if not is_new and not any(column[index] for column in self.net.values()):
             self._remove(index)
 
     def put(self, offset: int, child: Summary) -> None:
-        index = self._slot(offset, child)
+        index, _ = self._slot(offset, child)
         if not child:
             self._remove(index)
         elif self.high is not None:
@@ -50,9 +50,10 @@ class Node(Struct, array_like=True, gc=False):
         """Empty for an empty node."""
         summary = {}
         for measure, net in self.net.items() if self.offsets else ():
-            highest = max(map(add, accumulate(net, initial=0), self.high[measure]) if self.high else accumulate(net))
+            levels = [*accumulate(net)]
+            highest = max(map(add, [0, *levels], self.high[measure]) if self.high else levels)
             # The opening level counts too, unless it changes in the node's first second.
-            summary[measure] = sum(net), max(highest, 0) if self.offsets[0] else highest
+            summary[measure] = levels[-1], 0 if highest < 0 and self.offsets[0] else highest
         return summary
 
     def deltas(self, start: int) -> list[Delta]:
@@ -64,16 +65,16 @@ class Node(Struct, array_like=True, gc=False):
     def _columns(self) -> list[list[int]]:
         return [*self.net.values(), *self.high.values()] if self.high else [*self.net.values()]
 
-    def _slot(self, offset: int, measures: Mapping[str, object]) -> int:
+    def _slot(self, offset: int, measures: Mapping[str, object]) -> tuple[int, bool]:
         if not measures.keys() <= self.net.keys():
             for columns in (self.net,) if self.high is None else (self.net, self.high):
                 columns |= {measure: [0] * len(self.offsets) for measure in measures if measure not in columns}
         index = bisect_left(self.offsets, offset)
-        if index == len(self.offsets) or self.offsets[index] != offset:
+        if is_new := index == len(self.offsets) or self.offsets[index] != offset:
             self.offsets.insert(index, offset)
             for column in self._columns():
                 column.insert(index, 0)
-        return index
+        return index, is_new
 
     def _remove(self, index: int) -> None:
         for column in (self.offsets, *self._columns()):
@@ -123,8 +124,8 @@ def _patch(
 Run = tuple[Node, int, int, int]  # a node, its start, and a slice of its entries
 
 
-def bucket_peaks(edges: Mapping[int, Sequence[int]], load: Load) -> dict[int, dict[str, list[int]]]:
-    """For each track and measure, the highest level between each pair of that track's edges."""
+def bucket_peaks(edges: Mapping[int, Sequence[int]], load: Load, only: str | None) -> dict[int, dict[str, list[int]]]:
+    """For each track and measure, or `only` one, the highest level between each pair of that track's edges."""
     loaded: list[dict[Place, Node]] = []
     opened: list[dict[Place, list[int]]] = []
     wanted = [(track, 0) for track in edges]
@@ -147,7 +148,7 @@ def bucket_peaks(edges: Mapping[int, Sequence[int]], load: Load) -> dict[int, di
                 first = index + 1
             yield node, start, first, len(node.offsets)
 
-    return {track: _peaks_of(list(runs(0, track, 0)), track_edges) for track, track_edges in edges.items()}
+    return {track: _peaks_of(list(runs(0, track, 0)), track_edges, only) for track, track_edges in edges.items()}
 
 
 def _cut_entries(node: Node, start: int, depth: int, edges: Sequence[int]) -> list[int]:
@@ -160,11 +161,11 @@ def _cut_entries(node: Node, start: int, depth: int, edges: Sequence[int]) -> li
     return [index for index, offset in enumerate(node.offsets) if offset in cut] if cut else []
 
 
-def _peaks_of(runs: list[Run], edges: Sequence[int]) -> dict[str, list[int]]:
+def _peaks_of(runs: list[Run], edges: Sequence[int], only: str | None) -> dict[str, list[int]]:
     times = [start + offset for node, start, first, last in runs for offset in node.offsets[first:last]]
     marks = [bisect_left(times, edge) for edge in edges]
     peaks: dict[str, list[int]] = {}
-    for measure in runs[0][0].net if runs else ():
+    for measure in [only] if only else runs[0][0].net if runs else ():
         net: list[int] = []
         high: list[int] = []
         for node, _, first, last in runs:

@@ -73,6 +73,7 @@ class _CustomSpec(Struct):
 
 _decode_custom = msgspec.json.Decoder(_CustomSpec).decode
 decode_metadata = decoder(Metadata, "metadata")
+_decode_fields = decoder(dict[str, Raw], "metadata")
 _decode_spec = decoder(PodSpec, "spec")
 _decode_status = decoder(PodStatus, "status")
 _decode_object = decoder(dict[str, Any], "")
@@ -95,6 +96,9 @@ def read_manifest(document: Document, defaults: Defaults, seen_at: int, faults: 
         raise InvalidError(f"is over {limits.OBJECT_BYTES // limits.MIB} MiB, which the API server would refuse too")
     if (kind := KNOWN_KINDS.get(document.kind.lower(), document.kind)) != document.kind:
         raise InvalidError(f"{quoted(document.kind)} is not a kind: did you mean {kind}?", "kind")
+    fields = _decode_fields(document.metadata)
+    if fields.pop("managedFields", None) is not None:  # half of a pod's bytes: never go through them again
+        document.metadata = Raw(msgspec.json.encode(fields))
     metadata = decode_metadata(document.metadata)
     namespace = metadata.namespace or defaults.namespace
     name = metadata.name or (metadata.generate_name or "").rstrip("-.") or defaults.name or ""

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from service.intake.decoding import decoder
+from service.intake.documents import Document
 from service.intake.manifests import Manifest
 from service.kube.faults import InvalidError
 
 REDACTED = "[redacted]"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
-TOKEN_VOLUME = re.compile(r'(?<="kube-api-access)-[a-z0-9]{5}"')
+TOKEN_VOLUME = re.compile(r'"kube-api-access(-[a-z0-9]{5}")')
 HOLES = [chr(code) for code in range(1, 10)]
+HOLES_IN_SPECS = {HOLES[index] for index in (0, 2, 3, 8)}  # the name, the node, the token volume and the Job
 
-_decode_fields = decoder(dict[str, Raw], "metadata")
 _decode = msgspec.json.Decoder(float_hook=Raw).decode  # numbers keep their spelling
 _encode = msgspec.json.encode
 
@@ -33,26 +33,38 @@ class Stencils(NamedTuple):
 
 def cut(manifest: Manifest) -> Stencils:
     try:
-        metadata, spec = _clean_metadata(manifest.document.metadata), _clean_spec(manifest)
+        metadata = _clean_metadata(manifest.document.metadata)
+        if manifest.document.is_observed_pod:
+            return _cut_observed(manifest, metadata)
+        return Stencils(metadata, _clean_declared_spec(manifest.document), "")
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise InvalidError("cannot be stored: it is not valid UTF-8, or it nests too deeply") from None
-    if not manifest.document.is_observed_pod:
-        return Stencils(metadata, spec, "")
-    fields, token = manifest.metadata, TOKEN_VOLUME.search(spec)
+
+
+def _cut_observed(manifest: Manifest, metadata: str) -> Stencils:
+    document, fields = manifest.document, manifest.metadata
+    sent = str(document.spec, "utf-8")
     job = fields.controller if manifest.workload.kind == "CronJob" else None
-    cutouts = [
-        token[0] if token else "",
-        _quote(manifest.document.version and str(manifest.document.version)),
+    texts = [
+        *map(_quote, (manifest.name, document.uid, manifest.node)),
+        token[1] if (token := TOKEN_VOLUME.search(sent)) else "",
+        _quote(document.version and str(document.version)),
         _quote(fields.creation_timestamp),
         _quote(fields.deletion_timestamp),
         _quote(job and job.uid),
         _quote(job and job.name)[:-1],  # also begins generateName
     ]
-    own = map(_quote, (manifest.name, manifest.document.uid, manifest.node))
-    for hole, text in zip(HOLES, (*own, *cutouts), strict=True):
-        if text:
-            metadata, spec = metadata.replace(text, hole), spec.replace(text, hole)
-    return Stencils(metadata, spec, "\n".join(cutouts).rstrip("\n"))
+    in_metadata = [(text, hole) for text, hole in zip(texts, HOLES, strict=True) if text]
+    in_spec = [(text, hole) for text, hole in in_metadata if hole in HOLES_IN_SPECS]
+    return Stencils(
+        _punch(metadata, in_metadata), _punch(_clean_pod_spec(sent), in_spec), "\n".join(texts[3:]).rstrip("\n")
+    )
+
+
+def _punch(text: str, holes: list[tuple[str, str]]) -> str:
+    for cutout, hole in holes:
+        text = text.replace(cutout, hole)
+    return text
 
 
 def fill(stencil: str, name: str, uid: str | None, node: str | None, cutouts: str) -> Raw:
@@ -65,9 +77,7 @@ def _quote(text: Any) -> str:
 
 
 def _clean_metadata(raw: Raw) -> str:
-    fields = _decode_fields(raw)
-    fields.pop("managedFields", None)  # most of the bytes, and never decoded
-    metadata = _decode(_encode(fields))
+    metadata = _decode(raw) or {}
     _drop_bookkeeping(metadata)
     return _encode(metadata).decode()
 
@@ -78,15 +88,17 @@ def _drop_bookkeeping(metadata: dict[str, Any]) -> None:
         annotations.pop(LAST_APPLIED, None)
 
 
-def _clean_spec(manifest: Manifest) -> str:
-    document = manifest.document
+def _clean_pod_spec(sent: str) -> str:
+    spec = _decode(sent)
+    for key in CONTAINER_LISTS if spec else ():
+        for container in spec.get(key) or ():
+            _redact_env(container)
+    return _encode(spec).decode()
+
+
+def _clean_declared_spec(document: Document) -> str:
     spec = {"template": _decode(document.raw)["template"]} if document.kind == "PodTemplate" else _decode(document.spec)
-    if document.is_observed_pod:
-        for key in CONTAINER_LISTS if spec else ():
-            for container in spec.get(key) or ():
-                _redact_env(container)
-    else:
-        _clean_everywhere(spec)  # a manifest may have more templates than we read, or one indented wrongly
+    _clean_everywhere(spec)  # a manifest may have more templates than we read, or one indented wrongly
     return _encode(spec).decode()
 
 

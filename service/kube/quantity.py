@@ -70,23 +70,28 @@ class Quantity(Struct, frozen=True, gc=False):
 
     def as_stored(self) -> "Quantity":
         """What the API server keeps: rounded up to 0.001, in the format that its printed text has."""
-        return parse_quantity(str(Quantity(self.milli_value * MILLI, self.format)), bounded=False)
+        return parse_quantity(_print(self.milli_value * MILLI, self.format), bounded=False)
 
     def __str__(self) -> str:
-        if not self:
-            return "0"
-        if self.format == "binary" and self.nanos % NANO == 0 and abs(self.nanos) >= 1024 * NANO:
-            number, power = _factor_out(self.nanos // NANO, 1024, len(BINARY_SUFFIXES) - 1)
-            return f"{number}{BINARY_SUFFIXES[power]}"
-        if self.format == "exponent":
-            number, power = _factor_out(self.nanos, 1000, MAX_LENGTH)
-            return str(number) if power == 3 else f"{number}e{3 * power - 9}"
-        number, power = _factor_out(self.nanos, 1000, len(DECIMAL_SUFFIXES) - 1)
-        return f"{number}{DECIMAL_SUFFIXES[power]}"
+        return _print(self.nanos, self.format)
 
 
 ZERO = Quantity(0)
 ONE = Quantity(NANO)
+
+
+@lru_cache(maxsize=4096)
+def _print(nanos: int, format_: Format) -> str:
+    if not nanos:
+        return "0"
+    if format_ == "binary" and nanos % NANO == 0 and abs(nanos) >= 1024 * NANO:
+        number, power = _factor_out(nanos // NANO, 1024, len(BINARY_SUFFIXES) - 1)
+        return f"{number}{BINARY_SUFFIXES[power]}"
+    if format_ == "exponent":
+        number, power = _factor_out(nanos, 1000, MAX_LENGTH)
+        return str(number) if power == 3 else f"{number}e{3 * power - 9}"
+    number, power = _factor_out(nanos, 1000, len(DECIMAL_SUFFIXES) - 1)
+    return f"{number}{DECIMAL_SUFFIXES[power]}"
 
 
 def _factor_out(number: int, base: int, most: int) -> tuple[int, int]:

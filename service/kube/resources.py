@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 
 from service.kube.faults import Fault, quoted
 from service.kube.names import is_qualified_name
@@ -43,7 +44,12 @@ def unit_of(name: str) -> str:
 
 def in_order(names: Iterable[str]) -> list[str]:
     """cpu, memory, ephemeral-storage, hugepages, then the rest: the order of `kubectl describe node`."""
-    return sorted(set(names), key=lambda n: (STANDARD.index(n) if n in STANDARD else 4 - is_hugepages(n), n))
+    return sorted(set(names), key=_rank)
+
+
+@lru_cache(maxsize=1024)
+def _rank(name: str) -> tuple[int, str]:
+    return STANDARD.index(name) if name in STANDARD else 4 - is_hugepages(name), name
 
 
 def scheduled_amount(name: str, quantity: Quantity) -> int:

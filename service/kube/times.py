@@ -2,12 +2,14 @@
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 
 from service.kube.faults import quoted
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp())
 FIRST_IN_MILLISECONDS = 10**11  # as seconds this is the year 5138; as milliseconds, 1973
+MAX_LENGTH = 64
 NUMBER = re.compile(r"([0-9]{1,14})(?:\.[0-9]*)?")
 OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(?<=:[0-9]{2})(\.[0-9]+)? (?=[0-9]{2}:?[0-9]{2}$)")
 
@@ -15,6 +17,8 @@ OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(?<=:[0-9]{2})(\.[0-9]+)? (?=[0-9]{2}:?
 def parse_time(text: str, zone: tzinfo = UTC) -> int:
     """RFC 3339, a date, or epoch seconds or milliseconds. A time with no offset is in `zone`."""
     text = text.strip()
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"{quoted(text)} is too long to be a time")
     if number := NUMBER.fullmatch(text):
         seconds = int(number[1]) // 1000 if int(number[1]) >= FIRST_IN_MILLISECONDS else int(number[1])
     else:
@@ -30,16 +34,11 @@ def parse_time(text: str, zone: tzinfo = UTC) -> int:
     return seconds
 
 
+@lru_cache(maxsize=1024)
 def parse_timestamp(text: str | None) -> int | None:
     """A timestamp in an object, where Go's zero time and the epoch stand for none."""
-    if not text or text.startswith(("0001-", "1970-01-01T00:00:00")):
+    if not text or text in ("0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z"):
         return None
-    if text[-1] == "Z":  # the form that Kubernetes writes, many times in each pod
-        try:
-            if 0 <= (seconds := int(datetime.fromisoformat(text).timestamp())) < LATEST:
-                return seconds
-        except ValueError:
-            pass
     return parse_time(text)
 
 

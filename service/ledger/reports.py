@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+from service.history.holds import BLOCK
 from service.history.sizes import NOTHING, PODS, Usage, peak_measure
 from service.history.windows import Window
 from service.kube.faults import InvalidError
@@ -44,7 +45,7 @@ def fleet_report(context: Context, query: Query) -> dict[str, Any]:
         groups = survey.groups(query.group_by, whole if query.limit else edges)
         everything = Group({}, [merged(g.whole() for g in groups)], {id_ for g in groups for id_ in g.cluster_ids})
         names = survey.names(groups)
-        top = _rank(survey, groups, names, order, whole, context.prices)[: query.limit]
+        top = _top(survey, groups, names, query, order, context.prices)
         if query.limit and len(edges) > len(whole):
             stepped = {tuple(group.key.values()): group.buckets for group in survey.groups(query.group_by, edges, top)}
             for group in top:
@@ -88,31 +89,50 @@ def describe_window(window: Window, as_of: int | None) -> dict[str, Any]:
     }
 
 
-def _rank(
+def _top(
     survey: Survey,
     groups: list[Group],
     names: Mapping[Group, dict[str, Any]],
+    query: Query,
     order: Order,
-    whole: Sequence[int],
     prices: Prices,
 ) -> list[Group]:
     measure = order.field.partition("_")[0]
-    peaks = survey.peaks(groups, whole) if order.field.endswith("_peak") else {}
-    if None in peaks.values():
-        raise InvalidError("these groups have no exact peak to sort by: sort by hours instead", "sort")
+    if order.field.endswith("_peak"):
+        measure = peak_measure(order.resource, measure) if order.resource else PODS
+        peaks = _highest_peaks(survey, groups, query.window, measure, query.limit if order.descending else None)
+        return ranked(peaks, names.__getitem__, peaks.__getitem__, order)[: query.limit]
     priced = [name for name in prices if order.resource in (None, name)]
     if order.field == "cost" and not priced:
         raise InvalidError("there is no such cost without prices", "sort")
 
     def value(group: Group) -> int | Fraction:
-        if peaks:
-            return (peaks[group] or {}).get(peak_measure(order.resource, measure) if order.resource else PODS, [0])[0]
         usage = group.whole()
         if order.field == "cost":
             return sum(cost_of(name, usage.of(name, "request"), prices) for name in priced)
         return usage.of(order.resource, measure) if order.resource else usage.pod_seconds
 
-    return ranked(groups, names.__getitem__, value, order)
+    return ranked(groups, names.__getitem__, value, order)[: query.limit]
+
+
+def _highest_peaks(
+    survey: Survey, groups: list[Group], window: Window, measure: str, limit: int | None
+) -> dict[Group, int]:
+    """The peak of every group that could be among the highest `limit`."""
+
+    def peaks(some: list[Group], start: int, end: int) -> dict[Group, int]:
+        found = survey.peaks(some, (start, end), measure)
+        if None in found.values():
+            raise InvalidError("these groups have no exact peak to sort by: sort by hours instead", "sort")
+        return {group: (each or {}).get(measure, [0])[0] for group, each in found.items()}
+
+    if limit is not None and limit < len(groups):
+        # The peak over whole blocks needs only the root of a tree, and the true one is no higher.
+        bounds = peaks(groups, window.start // BLOCK * BLOCK, -(-window.end // BLOCK) * BLOCK)
+        likely = sorted(groups, key=bounds.__getitem__, reverse=True)[: 5 * limit]
+        bar = sorted(peaks(likely, window.start, window.end).values())[-limit]
+        groups = [group for group in groups if bounds[group] >= bar]
+    return peaks(groups, window.start, window.end)
 
 
 class Rows:

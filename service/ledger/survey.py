@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from service.history.cover import pod_seconds
-from service.history.sizes import Usage
+from service.history.sizes import Size, Usage
 from service.kube.faults import InvalidError
 from service.store import clusters, nodes, tracks, usage, workloads
 from service.store.filters import Filters
@@ -17,9 +17,9 @@ from service.store.usage import LABEL, Book
 
 MAX_ROWS = 100_000
 MAX_CELLS = 5_000_000
-FEW_WORKLOADS = 200
 
 Key = tuple[Any, ...]
+Tally = tuple[list[Usage], bool]  # per bucket, and whether any pod is open
 Peaks = dict[str, list[int]]  # per measure, a peak for each bucket
 
 
@@ -52,10 +52,7 @@ class Survey:
                 self.books.append(Book(id_, False, cluster.as_of))
             if usage.has_declared(connection, id_):
                 self.books.append(Book(id_, True, max(now, cluster.as_of or 0)))
-        self.few_workloads = None
-        if any(names is not None for names in (filters.namespaces, filters.kinds, filters.names, filters.search)):
-            found = workloads.matching(connection, filters, FEW_WORKLOADS + 1)
-            self.few_workloads = [workload.id for workload in found] if len(found) <= FEW_WORKLOADS else None
+        self.few_workloads = workloads.few_ids(connection, filters)
 
     @property
     def as_of(self) -> int | None:
@@ -67,40 +64,47 @@ class Survey:
         """Each group that has hours between the edges, or that is live there."""
         columns = [name for name in dimensions if name != "cluster"]
         workload_ids = self.few_workloads
-        if only is not None and "workload" in dimensions and len(only) <= FEW_WORKLOADS:
+        if only is not None and "workload" in dimensions and len(only) <= workloads.FEW:
             workload_ids = list({group.key["workload"] for group in only})
-        sums: dict[Key, dict[int, Sequence[int]]] = defaultdict(dict)
-        for row in usage.delta_sums(self.connection, self.books, edges, columns, self.filters, workload_ids):
-            sums[row[3:]][row[0]] = row[1:3]
-
-        count = len(edges) - 1
-        if len(sums) * count > MAX_CELLS:
-            raise _too_many_rows()
-        book_edges = [book.edges(edges) for book in self.books]
-        # A pod that starts at the very moment of the clip is live, although it has no hours yet.
-        at_clip = [edges[0] <= book.clip and (book.clip < edges[-1] or edges[-1] >= self.now) for book in self.books]
+        rows = usage.delta_sums(self.connection, self.books, edges, columns, self.filters, workload_ids)
         names = ["cluster", *columns] if "cluster" in dimensions else columns
         wanted = None if only is None else {tuple(group.key.values()) for group in only}
         groups: dict[Key, Group] = {}
-        for full_key, buckets in sums.items():
-            book, size, key = full_key[0], full_key[1], full_key[2:]
-            cluster_id = self.books[book].cluster_id
-            if len(names) > len(key):
-                key = (cluster_id, *key)
-            if wanted is not None and key not in wanted:
+        for (index, *values), (buckets, is_open) in (
+            _whole(rows) if len(edges) == 2 else self._stepped(rows, edges)
+        ).items():
+            book = self.books[index]
+            key = (book.cluster_id, *values) if "cluster" in dimensions else tuple(values)
+            # A pod that starts at the very moment of the clip is live, although it has no hours yet.
+            is_live = is_open and edges[0] <= book.clip and (book.clip < edges[-1] or edges[-1] >= self.now)
+            if (wanted is not None and key not in wanted) or not (is_live or any(each.seconds for each in buckets)):
                 continue
-            seconds = pod_seconds(book_edges[book], buckets)
-            if not any(seconds) and not (at_clip[book] and count + 1 in buckets):
-                continue
-            if (group := groups.get(key)) is None:
-                if (len(groups) + 1) * count > MAX_ROWS:
-                    raise _too_many_rows()
-                group = groups[key] = Group(dict(zip(names, key, strict=True)), [Usage() for _ in range(count)])
-            group.cluster_ids.add(cluster_id)
-            for bucket, held in zip(group.buckets, seconds, strict=True):
-                if held:
-                    bucket.seconds[size] += held
+            if group := groups.get(key):
+                group.buckets = [merged(pair) for pair in zip(group.buckets, buckets, strict=True)]
+            else:
+                group = groups[key] = Group(dict(zip(names, key, strict=True)), buckets)
+            group.cluster_ids.add(book.cluster_id)
         return list(groups.values())
+
+    def _stepped(self, rows: Iterable[Key], edges: Sequence[int]) -> dict[Key, Tally]:
+        sums: dict[Key, dict[Size, dict[int, Key]]] = defaultdict(lambda: defaultdict(dict))
+        for row in rows:
+            sums[row[4:]][row[3]][row[0]] = row[1:3]
+        count = len(edges) - 1
+        if len(sums) * count > MAX_ROWS or sum(map(len, sums.values())) * count > MAX_CELLS:
+            raise InvalidError(
+                f"the report would have over {MAX_ROWS:,} rows: give limit, lengthen the step or add a filter"
+            )
+        book_edges = [book.edges(edges) for book in self.books]
+        tallies = {}
+        for key, by_size in sums.items():
+            buckets = [Usage() for _ in range(count)]
+            for size, by_bucket in by_size.items():
+                for bucket, seconds in zip(buckets, pod_seconds(book_edges[key[0]], by_bucket), strict=True):
+                    if seconds:
+                        bucket.seconds[size] = seconds
+            tallies[key] = buckets, any(count + 1 in by_bucket for by_bucket in by_size.values())
+        return tallies
 
     def names(self, groups: Collection[Group]) -> dict[Group, dict[str, Any]]:
         """The fields that say, in a row, which group it is."""
@@ -120,7 +124,9 @@ class Survey:
                     fields[dimension] = node_names.get(value) if dimension == "node" else value
         return named
 
-    def peaks(self, groups: Collection[Group], edges: Sequence[int]) -> dict[Group, Peaks | None]:
+    def peaks(
+        self, groups: Collection[Group], edges: Sequence[int], measure: str | None = None
+    ) -> dict[Group, Peaks | None]:
         """None for a group that is not exactly one workload, one namespace of one cluster, or one cluster."""
         in_namespace = self.filters.namespaces is not None or any("namespace" in group.key for group in groups)
         namespace_ids = workloads.namespace_ids(self.connection, self.clusters) if in_namespace else {}
@@ -135,7 +141,9 @@ class Survey:
                 wanted[group] = {}
             elif owner := self._owner(group, namespace_ids):
                 wanted[group] = {track_of(*owner, only): span for only, span in spans[min(group.cluster_ids)].items()}
-        found = tracks.bucket_peaks(self.connection, {t: span for each in wanted.values() for t, span in each.items()})
+        found = tracks.bucket_peaks(
+            self.connection, {t: span for each in wanted.values() for t, span in each.items()}, measure
+        )
         return {group: _highest(found[t] for t in wanted[group]) if group in wanted else None for group in groups}
 
     def _owner(self, group: Group, namespace_ids: dict[tuple[int, str], int]) -> tuple[Scope, int] | None:
@@ -161,5 +169,13 @@ def _highest(alternatives: Iterable[Peaks]) -> Peaks:
     return highest
 
 
-def _too_many_rows() -> InvalidError:
-    return InvalidError(f"the report would have over {MAX_ROWS:,} rows: give limit, lengthen the step or add a filter")
+def _whole(rows: Iterable[Key]) -> dict[Key, Tally]:
+    usages: dict[Key, Usage] = defaultdict(Usage)
+    with_open_pods = set()
+    for row in rows:
+        seconds = usages[key := row[4:]].seconds
+        if row[2]:
+            seconds[row[3]] = row[2]
+        if row[1]:
+            with_open_pods.add(key)
+    return {key: ([each], key in with_open_pods) for key, each in usages.items()}

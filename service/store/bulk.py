@@ -1,15 +1,40 @@
 """Set-based SQL over many rows at once, straight through the driver."""
 
+import struct
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 import msgspec
 import psycopg
+from psycopg.adapt import Dumper
 from sqlalchemy import Connection
 
 Row = tuple[Any, ...]
 
-PLAIN_TYPES = ("int2", "int4", "int8", "bool")
+
+class _ByteaArray(tuple[bytes, ...]):
+    element = "bytea"
+
+
+class _TextArray(_ByteaArray):
+    element = "text"
+
+
+def _dumper(array: type[_ByteaArray]) -> type[Dumper]:
+    """The driver inspects each element of a list in Python, which takes longer than the statements do."""
+    element = psycopg.postgres.types[array.element]
+
+    class ArrayDumper(Dumper):
+        format, oid = psycopg.pq.Format.BINARY, element.array_oid
+
+        def dump(self, obj: _ByteaArray) -> bytes:
+            header = struct.pack("!5i", 1, 0, element.oid, len(obj), 1)  # one dimension, no nulls, counted from 1
+            return header + b"".join([len(value).to_bytes(4) + value for value in obj])
+
+    return ArrayDumper
+
+
+_DUMPERS = {array: _dumper(array) for array in (_ByteaArray, _TextArray)}
 
 
 class Given(NamedTuple):
@@ -27,6 +52,8 @@ def run(connection: Connection, statement: str, given: Given | None = None, **pa
         table, arrays = _unnest(given)
         statement, parameters = statement.replace("{given}", table), parameters | arrays
     with _cursor(connection) as cursor:
+        for array, dumper in _DUMPERS.items():
+            cursor.adapters.register_dumper(array, dumper)
         cursor.execute(statement, parameters, binary=True)
         return cursor.fetchall() if cursor.description else []
 
@@ -46,11 +73,14 @@ def array_literal(values: Iterable[int | None]) -> str:
 
 def _unnest(given: Given) -> tuple[str, dict[str, Any]]:
     names, types = _split(given.columns)
-    arguments, arrays = [], {}
+    arguments: list[str] = []
+    arrays: dict[str, Any] = {}
     for name, type_, values in zip(names, types, zip(*given.rows, strict=True), strict=True):
-        plain = type_ in PLAIN_TYPES
-        arguments.append(f"%(given_{name}){'s' if plain else 'b'}::{type_}[]")
-        arrays[f"given_{name}"] = array_literal(values) if plain else list(values)
+        arguments.append(f"%(given_{name})s::{type_}[]")
+        if type_ == "text":
+            arrays[f"given_{name}"] = _TextArray(value.encode() for value in values)
+        else:
+            arrays[f"given_{name}"] = _ByteaArray(values) if type_ == "bytea" else array_literal(values)
     return f"unnest({', '.join(arguments)}) AS given({', '.join(names)})", arrays
 
 

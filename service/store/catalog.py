@@ -9,6 +9,8 @@ from service.history.entries import Declared, Entry, digest
 from service.kube.owners import Workload
 from service.store.bulk import Given, Row, run
 
+MAX_REMEMBERED = 50_000
+
 
 class Filing(NamedTuple):
     """Where one entry's parts are stored."""
@@ -69,6 +71,21 @@ def _workload_ids(connection: Connection, cluster_id: int, wanted: Collection[Wo
     return {Workload(*key[1:]): id_ for key, id_ in ids.items()}
 
 
+def _existing(connection: Connection, table: str, key: str, wanted: Given) -> dict[Row, int]:
+    """Each connection remembers the documents and series that it has found.
+
+    They go only with their workload, whose id is part of their key and is never used again. Rows that this transaction
+    creates are not remembered, since it may yet be rolled back.
+    """
+    remembered: dict[Any, int] = connection.info.setdefault(table, {}) if key.startswith("workload_id") else {}
+    if len(remembered) > MAX_REMEMBERED:
+        remembered.clear()
+    unknown = wanted._replace(rows=[each for each in wanted.rows if each not in remembered])
+    for row in run(connection, f"SELECT id, {key} FROM {{given}} JOIN {table} USING ({key})", unknown):
+        remembered[row[1:]] = row[0]
+    return {tuple(each): remembered[each] for each in wanted.rows if each in remembered}
+
+
 def _intern(
     connection: Connection,
     table: str,
@@ -81,8 +98,7 @@ def _intern(
         return ", ".join(column.split()[0] for column in columns.split(","))
 
     key, columns = names(key_columns), key_columns + other_columns
-    found = run(connection, f"SELECT id, {key} FROM {{given}} JOIN {table} USING ({key})", Given(key_columns, keys))
-    ids = {row[1:]: row[0] for row in found}
+    ids = _existing(connection, table, key, Given(key_columns, keys))
     values = ", ".join(f"{name}::{type_}" for name, type_ in map(str.split, columns.split(",")))
     created = run(
         connection,

@@ -33,6 +33,7 @@ def connect(url: str) -> Engine:
         address.set(drivername="postgresql+psycopg", query={**timeouts, **address.query}),
         pool_pre_ping=True,
         pool_size=4,
+        pool_use_lifo=True,
         pool_timeout=10,
         hide_parameters=True,
         # No prepared statements: the best plan depends on the window, and PgBouncer need not track them.

@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, Connection, select
 from service.history.holds import FOREVER, Hold
 from service.store.bulk import Given, run
 from service.store.filters import Filters
-from service.store.pods import decode_facts
+from service.store.pods import decode_facts, unpack_uid
 from service.store.tables import clusters, documents, items, nodes, series, workloads
+from service.store.workloads import few_ids
 
 
 class StoredItem(NamedTuple):
@@ -41,6 +42,8 @@ def matching(
     conditions: list[ColumnElement[bool]] = [*filters.on_workloads(), *filters.on_series()]
     if only_id is not None:
         conditions.append(i.id == only_id)
+    elif (ids := few_ids(connection, filters)) is not None:
+        conditions.append(i.workload_id.in_(ids))  # by id, the planner knows which workloads are large
     if after is not None:
         conditions.append(i.id < after if newest_first else i.id > after)
     query = (
@@ -68,7 +71,9 @@ def matching(
     return [
         StoredItem._make(
             (
-                *row[:9],
+                *row[:6],
+                row.uid and unpack_uid(row.uid),
+                *row[7:9],
                 *(bodies[id_] for id_ in row[9:12]),
                 [(hold, shapes[hold.series_id]) for hold in holds[row.id] if hold.series_id in shapes],
             )

@@ -45,9 +45,15 @@ OBSERVED = """
     WHERE previous IS DISTINCT FROM number
     ORDER BY start_at, number
 """
+FIRST_OBSERVED = """
+    SELECT start_at, 'observed', (SELECT shape FROM series WHERE id = series_id), NULL FROM holds
+    WHERE workload_id = %(id)s AND NOT declared ORDER BY start_at LIMIT 1
+"""
 
 
 def of_workload(connection: Connection, workload_id: int) -> list[Revision]:
     """Oldest first."""
-    rows = [*run(connection, DECLARED, id=workload_id), *run(connection, OBSERVED, id=workload_id)]
+    shapes = "SELECT count(DISTINCT shape_values) FROM series WHERE workload_id = %(id)s AND NOT declared"
+    observed = OBSERVED if run(connection, shapes, id=workload_id)[0][0] > 1 else FIRST_OBSERVED
+    rows = [*run(connection, DECLARED, id=workload_id), *run(connection, observed, id=workload_id)]
     return sorted((Revision(*row) for row in rows), key=lambda revision: revision[:2])

@@ -135,7 +135,7 @@ items = Table(
     _required("workload_id", Integer),
     _required("series_id", Integer),
     Column("node_id", Integer),
-    Column("uid", Name),
+    Column("uid", LargeBinary, comment="A UUID's 16 bytes, or other text as store.pods packs it"),
     _required("name", Name),
     _required("cutouts", Text, "What fills the holes in the stencils"),
     Column("facts", LargeBinary, comment="MessagePack of history.facts.PodFacts"),
@@ -213,7 +213,7 @@ peaks = Table(
     _required("node", LargeBinary, "MessagePack of history.peaks.Node"),
     PrimaryKeyConstraint("track", "depth", "start_at"),
     Index(None, "cluster_id"),
-    postgresql_with={"fillfactor": 80, "toast_tuple_target": 8160},
+    postgresql_with={"fillfactor": 90, "toast_tuple_target": 8160},
 )
 
 snapshots = Table(

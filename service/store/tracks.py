@@ -33,8 +33,12 @@ def owner_of(track: int) -> tuple[Scope, int, bool]:
 
 def tracks_of(cluster_id: int, namespace_id: int, workload_id: int, declared: bool) -> list[int]:
     """Every track that a hold counts in."""
-    owners = zip(Scope, (cluster_id, namespace_id, workload_id), strict=True)
-    return [track_of(scope, owner, only) for scope, owner in owners for only in {False, declared}]
+    full = [
+        track_of(Scope.CLUSTER, cluster_id),
+        track_of(Scope.NAMESPACE, namespace_id),
+        track_of(Scope.WORKLOAD, workload_id),
+    ]
+    return full + [track + 1 for track in full] if declared else full
 
 
 def load(connection: Connection, depth: int, places: Collection[Place]) -> dict[Place, Node]:
@@ -71,5 +75,7 @@ def add(connection: Connection, cluster_id: int, deltas: Mapping[int, list[Delta
     )
 
 
-def bucket_peaks(connection: Connection, edges: Mapping[int, Sequence[int]]) -> dict[int, dict[str, list[int]]]:
-    return peaks.bucket_peaks(edges, partial(load, connection))
+def bucket_peaks(
+    connection: Connection, edges: Mapping[int, Sequence[int]], only: str | None
+) -> dict[int, dict[str, list[int]]]:
+    return peaks.bucket_peaks(edges, partial(load, connection), only)

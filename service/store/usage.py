@@ -1,13 +1,11 @@
 """The one query behind every report: sums of deltas per group, size and bucket."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Row, cast, column, func, select, text
+from sqlalchemy import BigInteger, ColumnElement, Connection, Subquery, cast, column, func, select, text
 
-from service.history.cover import DELTAS, SPANS, Piece, cover, cover_after
-from service.history.holds import BLOCK, FOREVER
+from service.history import cover
 from service.kube.faults import InvalidError
 from service.store.bulk import array_literal
 from service.store.filters import Filters
@@ -27,27 +25,42 @@ class Book(NamedTuple):
     def edges(self, edges: Sequence[int]) -> list[int]:
         return [min(edge, self.clip) for edge in edges]
 
+    def readings(self, edges: Sequence[int], spans: Sequence[int]) -> list[cover.Reading]:
+        edges = self.edges(edges)
+        quiet = edges[-1] == self.clip
+        return (
+            cover.readings(edges, quiet, spans)
+            if len(edges) > 2
+            else cover.folded_readings(edges[0], edges[1], quiet, spans)
+        )
 
+
+READING_COLUMNS = {
+    "book": "int4",
+    "cluster_id": "int4",
+    "declared": "bool",
+    "bucket": "int4",
+    "span": "int4",
+    **dict.fromkeys(("low", "high", "net_factor", "constant", "slope"), "int8"),
+}
+READINGS = "unnest({}) AS piece({})".format(
+    ", ".join(f"CAST(:{name} AS {type_}[])" for name, type_ in READING_COLUMNS.items()), ", ".join(READING_COLUMNS)
+)
 # Each piece reads one range of an index. OFFSET 0 keeps it so: flattened, the planner would rather scan the cluster.
-DELTAS_PER_SERIES = """
-    SELECT piece.book, piece.bucket, delta.series_id, delta.node_id,
-        sum(piece.sign * delta.net) AS net, sum(piece.sign * delta.area) AS area
-    FROM unnest(
-        CAST(:book AS int4[]), CAST(:cluster_id AS int4[]), CAST(:declared AS bool[]), CAST(:bucket AS int4[]),
-        CAST(:until AS int8[]), CAST(:span AS int4[]), CAST(:low AS int8[]), CAST(:high AS int8[]),
-        CAST(:sign AS int4[])
-    ) AS piece(book, cluster_id, declared, bucket, until, span, low, high, sign), LATERAL (
-        SELECT series_id, NULL::int4 AS node_id, net, net * (piece.until - start_at) - moment AS area FROM rollups
+DELTAS = """
+    SELECT piece.book, piece.bucket, series_id, node_id, piece.net_factor * net AS net,
+        net * (piece.constant + piece.slope * time) + piece.slope * moment AS area
+    FROM {readings}, LATERAL (
+        SELECT series_id, NULL::int4 AS node_id, net, start_at AS time, moment FROM rollups
         WHERE piece.span > 1 AND {scope} AND span = piece.span AND start_at >= piece.low AND start_at < piece.high
         UNION ALL
-        SELECT series_id, {node}, pods, pods * (piece.until - start_at) FROM holds
+        SELECT series_id, node_id, pods::int8, start_at, 0::int8 FROM holds
         WHERE piece.span = 1 AND {scope} AND start_at >= piece.low AND start_at < piece.high
         UNION ALL
-        SELECT series_id, {node}, -pods, -pods * (piece.until - end_at) FROM holds
+        SELECT series_id, node_id, -pods::int8, end_at, 0::int8 FROM holds
         WHERE piece.span = 1 AND {scope} AND end_at >= piece.low AND end_at < piece.high
         OFFSET 0
     ) delta
-    GROUP BY 1, 2, 3, 4
 """
 IN_CLUSTER = "cluster_id = piece.cluster_id AND declared = piece.declared"
 # Written so that only the indexes that begin with the workload apply.
@@ -68,53 +81,49 @@ def delta_sums(
     dimensions: Sequence[str],
     filters: Filters,
     workload_ids: Collection[int] | None,
-) -> Sequence[Row[Any]]:
-    """Rows of (bucket, net, area, book's index, size, *dimensions), for `history.cover.pod_seconds`.
+) -> Sequence[tuple[Any, ...]]:
+    """Rows of (bucket, net, area, size, book's index, *dimensions), as `history.cover` explains them.
 
-    After the last bucket come two more: all later deltas, then the ends of the holds that are open.
+    With a single bucket the readings are folded.
     """
     by_node = "node" in dimensions  # rollups do not know nodes, so this reads every hold in or after the window
+    spans = cover.SPANS[:1] if by_node else cover.SPANS
     pieces = [
-        (index, book.cluster_id, book.declared, bucket, until, *piece)
-        for index, book in enumerate(books)
-        for bucket, until, piece in _pieces(book, edges, (DELTAS,) if by_node else SPANS)
+        (index, *book[:2], *reading) for index, book in enumerate(books) for reading in book.readings(edges, spans)
     ]
     if not pieces:
         return []
-    names = ("book", "cluster_id", "declared", "bucket", "until", "span", "low", "high", "sign")
-    arrays = dict(zip(names, map(array_literal, zip(*pieces, strict=True)), strict=True))
+    arrays = dict(zip(READING_COLUMNS, map(array_literal, zip(*pieces, strict=True)), strict=True))
     if workload_ids is not None:
         arrays["workloads"] = array_literal(workload_ids)
-    scope = IN_CLUSTER if workload_ids is None else IN_WORKLOADS
-    sums = (
-        text(DELTAS_PER_SERIES.format(scope=scope, node="node_id" if by_node else "NULL::int4"))
+    deltas = (
+        text(DELTAS.format(readings=READINGS, scope=IN_CLUSTER if workload_ids is None else IN_WORKLOADS))
         .bindparams(**arrays)
-        .columns(*(column(name, Integer) for name in ("book", "bucket", "series_id", "node_id", "net", "area")))
-        .subquery("sums")
+        .columns(*map(column, ("book", "bucket", "series_id", "node_id", "net", "area")))
+        .subquery("deltas")
     )
+    # Summed by series first, since integers group much faster than sizes and names.
+    per_series = [deltas.c.book, deltas.c.bucket, deltas.c.series_id, *([deltas.c.node_id] if by_node else [])]
+    sums = select(*per_series, *_sums(deltas)).group_by(*per_series).subquery("sums")
     keys = [sums.c.node_id if name == "node" else _dimension(name) for name in dimensions]
-    keys = [sums.c.book, series.c.size, *(key.label(f"key_{index}") for index, key in enumerate(keys))]
+    keys = [series.c.size, sums.c.book, *(key.label(f"key_{index}") for index, key in enumerate(keys))]
     query = (
-        select(sums.c.bucket, cast(func.sum(sums.c.net), BigInteger), cast(func.sum(sums.c.area), BigInteger), *keys)
+        select(sums.c.bucket, *_sums(sums), *keys)
         .join_from(sums, series, series.c.id == sums.c.series_id)
         .outerjoin(workloads, workloads.c.id == series.c.workload_id)  # outer, so that Postgres drops it when unused
-        .where(*filters.on_workloads(), *filters.on_series())
+        .where((sums.c.net != 0) | (sums.c.area != 0), *filters.on_workloads(), *filters.on_series())
         .group_by(sums.c.bucket, *keys)
         .limit(MAX_SUMS + 1)
     )
-    rows = connection.execute(query).all()
+    with connection.execute(query) as result:
+        rows: Sequence[tuple[Any, ...]] = result.cursor.fetchall()  # plain tuples: there can be very many
     if len(rows) > MAX_SUMS:
         raise InvalidError("the report would be too large: lengthen the step, group by less or add a filter")
     return rows
 
 
-def _pieces(book: Book, edges: Sequence[int], spans: Sequence[int]) -> Iterator[tuple[int, int, Piece]]:
-    edges = book.edges(edges)
-    for bucket, (start, end) in enumerate(pairwise(edges)):
-        yield from ((bucket, end, piece) for piece in cover(start, end, spans))
-    last = edges[-1]
-    yield from ((len(edges) - 1, last, piece) for piece in cover_after(last, last == book.clip, spans))
-    yield len(edges), FOREVER, Piece(spans[-1], FOREVER, FOREVER + BLOCK, 1)
+def _sums(source: Subquery) -> list[ColumnElement[int]]:
+    return [cast(func.sum(source.c[name]), BigInteger).label(name) for name in ("net", "area")]
 
 
 def _dimension(name: str) -> ColumnElement[Any]:

@@ -12,6 +12,7 @@ from service.store.filters import Filters
 from service.store.pods import decode_facts
 from service.store.tables import clusters, holds, items, namespaces, series, workloads
 
+FEW = 200
 FORGET_AT_ONCE = 10_000
 HOLD_FIELDS = [holds.c[name] for name in ("item_id", "series_id", "start_at", "end_at", "pods", "node_id", "resumes")]
 
@@ -55,6 +56,14 @@ def matching(
     if after:
         query = query.where(tuple_(*path) > tuple(after))
     return [StoredWorkload._make(row) for row in connection.execute(query)]
+
+
+def few_ids(connection: Connection, filters: Filters) -> list[int] | None:
+    """The workloads that the filters leave, if they are few enough to read one by one."""
+    if all(names is None for names in (filters.namespaces, filters.kinds, filters.names, filters.search)):
+        return None
+    ids = list(connection.scalars(select(workloads.c.id).where(*filters.on_workloads()).limit(FEW + 1)))
+    return ids if len(ids) <= FEW else None
 
 
 def by_id(connection: Connection, ids: Collection[int]) -> dict[int, StoredWorkload]:
