@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: serve install test check format openapi lock clean
+.PHONY: serve install test check format openapi lock clean benchmark
 
 serve: install  ## Run on an embedded Postgres, or on DATABASE_URL. Flags go in ARGS.
 	@exec $(BIN)/podledger serve $(ARGS)
@@ -44,3 +44,6 @@ $(UV):
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes --requirements $<
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
 	@touch $@
+
+benchmark: install  ## About 25 minutes. ARGS="--size 500000" is quicker.
+	$(BIN)/python -m benchmarks $(ARGS)

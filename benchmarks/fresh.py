@@ -1,0 +1,44 @@
+"""Ingest into an empty database, beside the baseline."""
+
+import time
+
+from benchmarks import ingestion
+from benchmarks.fleet import Fleet
+from benchmarks.harness import serving, show
+from service.store.database import Database
+
+SNAPSHOT_PODS = 10_000
+
+
+def measure(database: Database, url: str, size: int) -> None:
+    now, count = int(time.time()) - 600, min(max(size // 100, SNAPSHOT_PODS), 50_000) // 1000 * 1000
+    pods = ingestion.new_pods(Fleet(2000, 0, 0, now), count, now, "fresh")
+    bodies, snapshot = ingestion.in_batches(pods), ingestion.as_list(pods[:SNAPSHOT_PODS])
+    del pods  # or the baseline's garbage collector would have to walk them
+    with serving(url, 1) as (client, _):
+        new = ingestion.rate(client, bodies, "new", observed_at=now)
+        baseline = ingestion.baseline_rate(database.primary, bodies[:5])
+        kilobytes = sum(map(len, bodies)) / count / 1000
+        work = f"{count:,} new pods of {kilobytes:.1f} KB in 2,000 new workloads, batches of 1,000, one worker"
+        show(work, f"{new:,.0f} pods/s", "3,000", new >= 3000)
+        show(
+            f"The same, against a baseline of {baseline:,.0f} pods/s",
+            f"{new / baseline:.1f}x",
+            "10x",
+            new >= 10 * baseline,
+        )
+
+        client.raw("/v1/ingest", snapshot, observed_at=now + 1, complete="cluster")
+        before = _row_versions(database)
+        rates = [
+            ingestion.rate(client, [snapshot], "unchanged", observed_at=now + n, complete="cluster")
+            for n in range(2, 7)
+        ]
+        written, rate = len(_row_versions(database) - before), sorted(rates)[2]
+        figure = f"{rate:,.0f} pods/s, {written} pod rows written"
+        show(f"An unchanged snapshot of {SNAPSHOT_PODS:,} pods", figure, "15,000, none", rate >= 15_000 and not written)
+
+
+def _row_versions(database: Database) -> set[str]:
+    with database.primary.connect() as connection:
+        return set(connection.exec_driver_sql("SELECT id || '/' || xmin FROM items").scalars())

@@ -1,0 +1,116 @@
+"""Seven days of 200 workloads and about 1,000 live pods, beside Prometheus with one-minute samples."""
+
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from statistics import median
+
+from benchmarks.fleet import Fleet, Lifetime
+from benchmarks.harness import Client, percentile, seconds, serving, show
+from benchmarks.loading import Loader
+from benchmarks.year import settle
+from service.history.holds import DAY
+from service.store.database import Database
+
+METRIC = "kube_pod_resource_request"
+QUERIES = {
+    "request_hours": f"sum by (workload) (sum_over_time({METRIC}[7d])) / 60",
+    "request_peak": f"max_over_time(sum by (workload) ({METRIC})[7d:1m])",
+}
+TARGETS = {"request_hours": 30, "request_peak": 100}
+
+
+def measure(database: Database, url: str, size: int) -> None:
+    if not (shutil.which("prometheus") and shutil.which("promtool")):
+        show("Seven days beside Prometheus", "not run: prometheus and promtool are not on PATH")
+        return
+    end = int(time.time()) // DAY * DAY
+    fleet, loader, lifetimes = Fleet(200, 500_000, 6, end - 7 * DAY), Loader(database, "week"), []
+    for day, started in enumerate(fleet.days(7), 1):
+        loader.load_day(fleet.start + day * DAY, started)
+        lifetimes += [lifetime._replace(end=min(lifetime.end, end)) for lifetime in started]
+    settle(database)
+    truth = _brute_force(lifetimes)
+    with serving(url, 1) as (client, _), _prometheus(lifetimes) as prometheus:
+        for field, name in (("request_hours", "core-hours"), ("request_peak", "peaks")):
+            ours = {"window": "7d", "to": end, "peaks": field == "request_peak"}
+            theirs = {"query": QUERIES[field], "time": end - 1}
+            rows, samples = (
+                client.json("/v1/reports", None, **ours)["rows"],
+                prometheus.json("/api/v1/query", None, **theirs),
+            )
+            our_time = _median(partial(client.raw, "/v1/reports", None, **ours), 41)
+            their_time = _median(partial(prometheus.raw, "/api/v1/query", None, **theirs), 5)
+            ratio, target = their_time / our_time, TARGETS[field]
+            figure = f"{1000 * our_time:.0f} ms against {1000 * their_time:,.0f} ms: {ratio:.0f}x"
+            show(f"Seven days, {name} by workload, against Prometheus", figure, f"{target}x", ratio >= target)
+            our_errors = _errors({row["name"]: row["resources"]["cpu"][field] for row in rows}, truth[field])
+            their_errors = _errors(
+                {s["metric"]["workload"]: float(s["value"][1]) for s in samples["data"]["result"]}, truth[field]
+            )
+            worst, on_jobs = (
+                max(our_errors.values()),
+                [e for workload, e in their_errors.items() if workload.startswith("job")],
+            )
+            figure = f"{worst:.0%} at worst; Prometheus on CronJobs: median {median(on_jobs):.0%}"
+            show(f"Seven days, error in {name}", figure, "none", worst == 0)
+
+
+def _median(work: Callable[[], object], runs: int) -> float:
+    return percentile((seconds(work) for _ in range(runs)), 50)
+
+
+def _errors(found: dict[str, float], truth: dict[str, float]) -> dict[str, float]:
+    return {workload: abs(found.get(workload, 0) - value) / value for workload, value in truth.items()}
+
+
+def _brute_force(lifetimes: list[Lifetime]) -> dict[str, dict[str, float]]:
+    steps: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for template, start, end in lifetimes:
+        steps[template.name] += [(start, template.reserved_millicores), (end, -template.reserved_millicores)]
+    return {
+        "request_hours": {name: -sum(t * step for t, step in each) / 3_600_000 for name, each in steps.items()},
+        "request_peak": {
+            name: max(accumulate(step for _, step in sorted(each))) / 1000 for name, each in steps.items()
+        },
+    }
+
+
+@contextmanager
+def _prometheus(lifetimes: list[Lifetime]) -> Iterator[Client]:
+    """It gets only cpu, and a workload label that it would really have to join from another metric."""
+    with tempfile.TemporaryDirectory() as scratch:
+        samples, configuration = Path(scratch, "samples"), Path(scratch, "prometheus.yml")
+        configuration.touch()
+        with samples.open("w") as output:
+            for number, (template, start, end) in enumerate(lifetimes):
+                line = f'{METRIC}{{workload="{template.name}",pod="{number}"}} {template.reserved_millicores / 1000}'
+                output.writelines(f"{line} {scrape}\n" for scrape in range(start + (17 - start) % 60, end, 60))
+            output.write("# EOF\n")
+        backfill = ["promtool", "tsdb", "create-blocks-from", "--quiet", "--max-block-duration=200h", "openmetrics"]
+        subprocess.run([*backfill, samples, f"{scratch}/data"], check=True)
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            client = Client(probe.getsockname()[1])
+        # A backfill has no staleness markers. A lookback under one scrape stands in for them.
+        flags = [f"--config.file={configuration}", f"--storage.tsdb.path={scratch}/data", "--query.lookback-delta=59s"]
+        with subprocess.Popen(
+            ["prometheus", *flags, f"--web.listen-address=127.0.0.1:{client.port}"], stderr=subprocess.DEVNULL
+        ) as server:
+            try:
+                for _ in range(300):
+                    with suppress(OSError, RuntimeError):
+                        client.raw("/-/ready")
+                        break
+                    time.sleep(0.1)
+                yield client
+            finally:
+                server.terminate()
