@@ -1,6 +1,7 @@
 """What the commands' arguments share."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -50,3 +51,14 @@ def files_in(names: list[str]) -> Iterator[str]:
         if not found:
             raise InvalidError("this folder has no JSON or YAML files", name)
         yield from found
+
+
+def add_service(parser: argparse.ArgumentParser) -> None:
+    """For the commands that are clients. Give the result to `Connection(options.url, options.token)`."""
+    url = os.environ.get("PODLEDGER_URL") or "http://127.0.0.1:8080"
+    parser.add_argument(
+        "--url", default=url, help="where podledger is (default $PODLEDGER_URL, or http://127.0.0.1:8080)"
+    )
+    parser.add_argument(
+        "--token", default=os.environ.get("PODLEDGER_TOKEN"), help="default $PODLEDGER_TOKEN, which ps cannot see"
+    )

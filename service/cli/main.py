@@ -11,6 +11,10 @@ from service.kube.faults import PodledgerError
 COMMANDS = {
     "serve": "migrate the database and run the service",
     "calc": "print what manifests reserve, or what a change to them costs, with no server",
+    "collect": "watch a cluster and send its pods to the service",
+    "push": "send files, folders or standard input to the service",
+    "report": "print a report from the service, as a table or CSV",
+    "token": "create, list and revoke access tokens",
     "migrate": "bring the database's schema up to date",
     "verify": "check the rollups against the holds, and repair them",
 }
