@@ -1,11 +1,9 @@
 """The Flask application."""
 
-from flask import Flask, g, request
+from flask import Flask
 
-from service.api import health, problems, views
+from service.api import access, health, metrics, problems, requests, views
 from service.api.specification import register_api
-from service.kube.faults import NotFoundError
-from service.ledger.context import Context
 from service.settings import Settings
 from service.store.database import Database
 
@@ -17,14 +15,12 @@ def create_app(database: Database, settings: Settings) -> Flask:
     app.extensions.update(database=database, settings=settings)
     app.register_error_handler(Exception, problems.problem_response)
     app.teardown_request(views.end_turn)
-
-    @app.before_request
-    def begin() -> None:
-        if "\0" in request.path:
-            raise NotFoundError("no name holds a NUL character")
-        g.context = Context(database, prices=settings.prices)
+    app.before_request(requests.begin)
+    app.before_request(access.check_access)
+    app.after_request(requests.finish)
 
     app.register_blueprint(health.blueprint)
+    app.register_blueprint(metrics.blueprint)
     register_api(app)
     return app
 

@@ -3,7 +3,7 @@
 from flask import Response, url_for
 from marshmallow import Schema, fields
 
-from service.api import parameters, schemas
+from service.api import metrics, parameters, schemas
 from service.api.parameters import Arguments, delivery_of, filters_of
 from service.api.schemas import choice, many, mapping, moment, one, text, whole
 from service.api.views import OBJECTS, Reply, Routes, as_asked, context, read_body, read_objects
@@ -103,7 +103,11 @@ def get_pod(_: Arguments, **path: int) -> Reply:
 @routes.add("POST /ingest", parameters.IngestParameters, IngestReceipt, scope="write", body=OBJECTS)
 def ingest_batch(arguments: Arguments) -> Reply:
     """Store any number of objects, in one transaction"""
-    return ingest.ingest(context(), read_objects(), delivery_of(arguments))
+    receipt = ingest.ingest(context(), read_objects(), delivery_of(arguments))
+    for outcome in ("new", "changed", "unchanged", "declared"):
+        metrics.INGESTED.labels(outcome).inc(receipt[outcome])
+    metrics.INGESTED.labels("refused").inc(len({error["document"] for error in receipt["errors"]}))
+    return receipt
 
 
 @routes.add("POST /snapshots", parameters.SnapshotParameters, SnapshotReceipt, scope="write", body=UIDS)

@@ -10,6 +10,7 @@ import flask_smorest
 import msgspec
 from flask import Response, g, request
 from flask.json.provider import JSONProvider
+from gunicorn.http.errors import ParseException
 from marshmallow import RAISE, Schema
 
 from service.api.csv_export import to_csv
@@ -105,9 +106,11 @@ def read_body() -> bytes:
         _wait_for_turn()
     try:
         raw = request.stream.read(limits.BODY_BYTES + 1)  # a chunked body does not tell its length
-    except OSError:
-        raise UnreadableError("the body is cut short, or its chunks are malformed") from None
+    except (OSError, ParseException):
+        g.body_read = True
+        raise UnreadableError("the body is cut short, stalled, or in malformed chunks") from None
     body.check_size(len(raw))
+    g.body_read = True
     if len(raw) < (length or 0):
         raise UnreadableError(f"the body is cut short: {len(raw)} of {length} bytes arrived")
     if encoding == "identity":

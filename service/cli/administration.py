@@ -25,14 +25,14 @@ def settings_of(options: argparse.Namespace) -> Settings:
 
 
 @contextmanager
-def open_database(settings: Settings, *, share: bool = True) -> Iterator[Database]:
-    """With its schema up to date."""
+def open_database(settings: Settings, *, share: bool = True, migrated: bool = True) -> Iterator[Database]:
     with ExitStack() as stack:
         url = settings.database_url or stack.enter_context(embedded_postgres(settings.data_dir, share=share))
         database = Database(url, settings.database_read_url, settings.query_seconds)
         stack.callback(database.close)
         try:
-            migrate(database.primary)
+            if migrated:
+                migrate(database.primary)
         except UnavailableError as error:
             cause = str(error.__cause__).splitlines()[0]
             raise UnavailableError(

@@ -16,6 +16,8 @@ COMMANDS = {
     "report": "print a report from the service, as a table or CSV",
     "token": "create, list and revoke access tokens",
     "migrate": "bring the database's schema up to date",
+    "backup": "write the whole database to a file",
+    "restore": "read a backup into an empty database",
     "verify": "check the rollups against the holds, and repair them",
 }
 BAD_INPUT = 2  # as argparse has it; 1 is for a check that fails

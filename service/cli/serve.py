@@ -1,24 +1,25 @@
 """`podledger serve`"""
 
 import argparse
-import gc
 import os
-from typing import Any
+from dataclasses import replace
 
-from flask import Flask
-from gunicorn.app.base import BaseApplication
-
-from service.app import create_app
+from service.api.access import is_loopback
 from service.cli.administration import add_data_dir, open_database, settings_of
-from service.cli.arguments import whole_number
-
-THREADS = 4
-GRACE_SECONDS = 25  # within the 30 that Kubernetes allows by default
+from service.cli.arguments import parsed_by, whole_number
+from service.cli.gunicorn_server import Server, shared_metrics
+from service.kube.faults import InvalidError
+from service.ledger.context import Context
+from service.ledger.prices import parse_prices
+from service.ledger.tokens import list_tokens
+from service.logs import log_as_json
+from service.settings import Settings
+from service.store.database import Database
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--host", default="127.0.0.1", help="default %(default)s")
+    add("--host", default="127.0.0.1", help="default %(default)s; any other needs a token to exist, or a flag below")
     add("--port", type=whole_number(0, 65535), default=8080, help="default %(default)s")
     add(
         "--workers",
@@ -27,43 +28,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="processes (default %(default)s)",
     )
     add_data_dir(parser)
+    add("--prices", type=parsed_by(parse_prices), metavar="cpu=N,memory=N", help="per core-hour, GiB-hour or unit-hour")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--require-token", action="store_true", help="refuse everyone until a token exists, instead of admitting them")
+    add(
+        "--allow-anonymous",
+        action="store_true",
+        help="with no tokens, let anyone who can reach --host read, write and delete",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
     settings = settings_of(options)
-    with open_database(settings, share=False) as database:
+    settings = replace(settings, prices=options.prices or settings.prices, allow_anonymous=options.allow_anonymous)
+    with shared_metrics(), open_database(settings, share=False) as database:
+        from service.app import create_app  # only now that the metrics have their folder
+
+        app = create_app(database, replace(settings, require_token=_requires_token(database, options)))
         database.close()  # workers must not inherit its connections
-        where = "DATABASE_URL" if settings.database_url else settings.data_dir
-        _Server(create_app(database, settings), options, str(where)).run()
+        log_as_json()
+        Server(app, options.host, options.port, options.workers, lambda url: _announce(url, settings)).run()
     return 0
 
 
-class _Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, app: Flask, options: argparse.Namespace, data_location: str) -> None:
-        self._app, self._options, self._data_location = app, options, data_location
-        super().__init__()
+def _requires_token(database: Database, options: argparse.Namespace) -> bool:
+    if options.require_token or options.allow_anonymous or is_loopback(options.host):
+        return bool(options.require_token)
+    if not list_tokens(Context(database)):
+        fixes = "run `podledger token create` first, or give --require-token, or give --allow-anonymous"
+        raise InvalidError(
+            f"with no tokens, anyone who can reach {options.host} could read and delete everything: {fixes}"
+        )
+    return True
 
-    def load_config(self) -> None:
-        host = self._options.host
-        configuration = {
-            "bind": f"[{host}]:{self._options.port}" if ":" in host else f"{host}:{self._options.port}",
-            "workers": self._options.workers,
-            "worker_class": "gthread",
-            "threads": THREADS,
-            "timeout": 120,
-            "graceful_timeout": GRACE_SECONDS,
-            "limit_request_line": 8190,
-            "control_socket_disable": True,
-            "when_ready": self._announce,
-        }
-        for name, value in configuration.items():
-            self.cfg.set(name, value)
 
-    def load(self) -> Flask:
-        # A batch allocates objects by the million and no cycles. Collecting as often as usual would cost a fifth.
-        gc.freeze()
-        gc.set_threshold(200_000)
-        return self._app
-
-    def _announce(self, arbiter: Any) -> None:
-        print(f"podledger is at {arbiter.LISTENERS[0]} with its data in {self._data_location}", flush=True)
+def _announce(url: str, settings: Settings) -> None:
+    data = "DATABASE_URL" if settings.database_url else settings.data_dir
+    print(f"podledger is at {url} with its data in {data}", flush=True)

@@ -16,6 +16,7 @@ class Grant:
     scope: str = "admin"
     clusters: Names = None
     namespaces: Names = None
+    token_name: str | None = None
 
     def narrow(self, filters: Filters) -> Filters:
         """Every read goes through this, so what a token may not see is simply not there."""

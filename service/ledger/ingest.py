@@ -54,7 +54,7 @@ def store_one(context: Context, batch: Batch, delivery: Delivery) -> dict[str, A
                 "metadata.ownerReferences", "a controller owns this template, so it is not stored: send the owner"
             )
             raise InvalidError(prepared.with_pods[0].locate([owned]))
-        (item,) = map(describe_item, items.matching(connection, Filters(), 1, only_id=ids[0]))
+        (item,) = map(describe_item, items.matching(connection, Filters(), 1, only_id=ids[0])[0])
     item["warnings"] += map(describe_notice, _stale_dump(prepared, delivery))
     return item
 

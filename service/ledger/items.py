@@ -23,17 +23,15 @@ def list_items(
     after = paging.position(cursor, int)
     after = None if after is None else min(max(after, 0), MAX_ID)
     with context.database.reading() as connection:
-        found = items.matching(
-            connection, context.grant.narrow(filters), limit + 1, after=after, newest_first=newest_first
+        found, more = items.matching(
+            connection, context.grant.narrow(filters), limit, after=after, newest_first=newest_first
         )
-    return paging.listing(
-        [describe_item(item) for item in found[:limit]], paging.next_cursor(found, limit, lambda i: i.id)
-    )
+    return paging.listing([describe_item(item) for item in found], paging.cursor_at(found[-1].id) if more else None)
 
 
 def get_item(context: Context, item_id: int) -> dict[str, Any]:
     with context.database.reading(fresh=True) as connection:  # a client follows Location at once
-        found = items.matching(connection, context.grant.narrow(Filters()), 1, only_id=min(item_id, MAX_ID))
+        found, _ = items.matching(connection, context.grant.narrow(Filters()), 1, only_id=min(item_id, MAX_ID))
     if not found:
         raise NotFoundError("no stored pod or manifest has this id")
     return describe_item(found[0])

@@ -1,7 +1,7 @@
 """Listings, and their cursors."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -27,17 +27,14 @@ def position(cursor: str | None, type_: type[T]) -> T | None:
     raise InvalidError("is not a cursor of this listing: give the `next` of the page before", "cursor")
 
 
-def next_cursor(found: Sequence[T], limit: int, position_of: Callable[[T], object]) -> str | None:
-    """`found` was fetched with room for one more than `limit`."""
-    if len(found) <= limit:
-        return None
-    return base64.urlsafe_b64encode(msgspec.json.encode(position_of(found[limit - 1]))).decode().rstrip("=")
+def cursor_at(last: object) -> str:
+    return base64.urlsafe_b64encode(msgspec.json.encode(last)).decode().rstrip("=")
 
 
 def page_of(everything: Sequence[T], limit: int, cursor: str | None) -> tuple[Sequence[T], str | None]:
     """For listings that are short enough to be worked out whole."""
     first = max(position(cursor, int) or 0, 0)
-    return everything[first : first + limit], next_cursor(everything[first:], limit, lambda _: first + limit)
+    return everything[first : first + limit], cursor_at(first + limit) if first + limit < len(everything) else None
 
 
 def listing(items: list[dict[str, Any]], cursor: str | None) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def list_workloads(context: Context, filters: Filters, limit: int, cursor: str |
         found = workloads.matching(connection, context.grant.narrow(filters), limit + 1, after)
         current = workloads.current(connection, [workload.id for workload in found[:limit]])
     described = [_describe(workload, current[workload.id]) for workload in found[:limit]]
-    return paging.listing(described, paging.next_cursor(found, limit, lambda workload: workload.path))
+    return paging.listing(described, paging.cursor_at(found[limit - 1].path) if len(found) > limit else None)
 
 
 def get_workload(context: Context, path: WorkloadPath) -> dict[str, Any]:

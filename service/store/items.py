@@ -1,7 +1,9 @@
 """Reading stored pods and manifests back."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -11,6 +13,8 @@ from service.store.filters import Filters
 from service.store.pods import decode_facts, unpack_uid
 from service.store.tables import clusters, documents, items, nodes, series, workloads
 from service.store.workloads import few_ids
+
+MAX_PAGE_BYTES = 64 * 2**20
 
 
 class StoredItem(NamedTuple):
@@ -37,7 +41,8 @@ def matching(
     after: int | None = None,
     newest_first: bool = False,
     only_id: int | None = None,
-) -> list[StoredItem]:
+) -> tuple[list[StoredItem], bool]:
+    """A page, which large items cut short, and whether there are more."""
     i, w = items.c, workloads.c
     conditions: list[ColumnElement[bool]] = [*filters.on_workloads(), *filters.on_series()]
     if only_id is not None:
@@ -57,17 +62,21 @@ def matching(
         .outerjoin(series, series.c.id == i.series_id)
         .where(*conditions)
         .order_by(i.id.desc() if newest_first else i.id)
-        .limit(limit)
+        .limit(limit + 1)
     )
     rows = connection.execute(query).all()
+    lengths = _values(connection, documents.name, "octet_length(body)", {id_ for row in rows for id_ in row[9:12]})
+    so_far = list(accumulate(sum(lengths[id_] for id_ in row[9:12]) for row in rows))
+    count = min(limit, max(1, bisect_right(so_far, MAX_PAGE_BYTES)))
+    rows, more = rows[:count], len(rows) > count
     holds = _declared_holds(connection, {(row.workload_id, row.id) for row in rows if row.uid is None})
     for row in rows:
         if row.facts:
             facts = decode_facts(row.facts)
             facts.last_seen, facts.startup_end = row.last_seen, 0
             holds[row.id] = facts.holds(row.id, row.node_id, row.gone_at)
-    bodies = _texts(connection, documents.name, "body", {id_ for row in rows for id_ in row[9:12]})
-    shapes = _texts(connection, series.name, "shape", {hold.series_id for each in holds.values() for hold in each})
+    bodies = _values(connection, documents.name, "body", {id_ for row in rows for id_ in row[9:12]})
+    shapes = _values(connection, series.name, "shape", {hold.series_id for each in holds.values() for hold in each})
     return [
         StoredItem._make(
             (
@@ -79,7 +88,7 @@ def matching(
             )
         )
         for row in rows
-    ]
+    ], more
 
 
 def _declared_holds(connection: Connection, wanted: set[tuple[int, int]]) -> dict[int, list[Hold]]:
@@ -99,6 +108,6 @@ def _declared_holds(connection: Connection, wanted: set[tuple[int, int]]) -> dic
     return holds
 
 
-def _texts(connection: Connection, table: str, column: str, ids: set[int]) -> dict[int, str]:
+def _values(connection: Connection, table: str, column: str, ids: set[int]) -> dict[int, Any]:
     given = Given("id int8", [(id_,) for id_ in ids])
     return dict(run(connection, f"SELECT id, {column} FROM {{given}} JOIN {table} USING (id)", given))

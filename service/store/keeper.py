@@ -24,7 +24,8 @@ from typing import Any
 READY = "ready"
 USER = "podledger"
 LOCK_FILE = "lock"
-BUILDS = {"18": "pginstall18", "16": "pginstall"}  # new data gets the first
+BUILDS = {"18": "pginstall18", "16": "pginstall"}
+NEWEST = "18"
 ROOT_CACHE = Path("/var/cache/podledger")
 SETTINGS = {
     "listen_addresses": "",
@@ -87,7 +88,7 @@ class Postgres:
             fresh.mkdir(mode=0o700)
             self._hand_over(fresh)
             options = ["-U", USER, "--auth=trust", "--encoding=UTF8", "--locale=C"]
-            if self._spawn(binaries(next(iter(BUILDS))) / "initdb", fresh, options).wait():
+            if self._spawn(binaries(NEWEST) / "initdb", fresh, options).wait():
                 raise StartError(f"initdb failed: see {self.log}")
             with (fresh / "postgresql.conf").open("a") as configuration:
                 configuration.writelines(f"{name} = '{value}'\n" for name, value in SETTINGS.items())

@@ -1,0 +1,55 @@
+"""`/metrics`, summed over all workers."""
+
+import os
+from collections.abc import Iterable
+
+from flask import Blueprint, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from service.api.views import context
+from service.kube.times import parse_time
+from service.ledger.clusters import list_clusters
+
+blueprint = Blueprint("metrics", __name__)
+
+_this_process = CollectorRegistry()
+REQUESTS = Counter("podledger_requests", "Requests answered.", ("method", "route", "status"), registry=_this_process)
+DURATION = Histogram(
+    "podledger_request_duration_seconds",
+    "Time to answer a request.",
+    ("method", "route"),
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
+    registry=_this_process,
+)
+INGESTED = Counter(
+    "podledger_ingested_objects", "Pods and manifests sent to /v1/ingest.", ("outcome",), registry=_this_process
+)
+
+
+class _Clusters(Collector):
+    """Read from the database at each scrape, so every worker and instance gives the same."""
+
+    def collect(self) -> Iterable[Metric]:
+        caller = context()
+        staleness = GaugeMetricFamily("podledger_cluster_staleness_seconds", "Time since as_of.", labels=["cluster"])
+        live = GaugeMetricFamily(
+            "podledger_cluster_live_pods", "Observed pods that hold resources.", labels=["cluster"]
+        )
+        for cluster in list_clusters(caller)["items"]:
+            if cluster["as_of"]:
+                staleness.add_metric([cluster["name"]], max(0, caller.now - parse_time(cluster["as_of"])))
+                live.add_metric([cluster["name"]], cluster["live_pods"])
+        return staleness, live
+
+
+@blueprint.get("/metrics")
+def metrics() -> Response:
+    registry, grant = CollectorRegistry(), context().grant
+    registry.register(_Clusters())
+    if grant.clusters is None and grant.namespaces is None:  # the counters are about every team's traffic
+        shared = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
+        registry.register(MultiProcessCollector(None) if shared else _this_process)  # type: ignore[no-untyped-call]
+    return Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,66 @@
+"""Gunicorn, run in this process."""
+
+import gc
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
+
+THREADS = 4
+GRACE_SECONDS = 25  # within the 30 that Kubernetes allows by default
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
+        self._app = app
+        self._configuration = {
+            "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
+            "workers": workers,
+            "worker_class": "gthread",
+            "threads": THREADS,
+            "timeout": 120,
+            "graceful_timeout": GRACE_SECONDS,
+            "limit_request_line": 8190,
+            "control_socket_disable": True,
+            "when_ready": lambda arbiter: on_ready(str(arbiter.LISTENERS[0])),
+            # Else Ctrl-C waits for every thread, even one that a silent client holds. Open transactions roll back.
+            "worker_int": lambda _: os._exit(0),
+            "logger_class": _RootLogger,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._configuration.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        # A batch allocates objects by the million and no cycles, so collecting as often as usual would be wasted.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        return self._app
+
+
+class _RootLogger(Logger):  # type: ignore[misc]
+    def setup(self, cfg: object) -> None:
+        """Gunicorn's messages go where ours do, as JSON."""
+        self.loglevel = logging.INFO
+        self.error_log.setLevel(logging.INFO)
+        self.error_log.propagate = True
+
+
+@contextmanager
+def shared_metrics() -> Iterator[None]:
+    """Workers count in files in one folder. prometheus_client looks for it when it is first imported."""
+    master = os.getpid()
+    folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="podledger-metrics-")
+    try:
+        yield
+    finally:
+        if os.getpid() == master:  # a worker is a fork, and leaves through here too
+            shutil.rmtree(folder, ignore_errors=True)

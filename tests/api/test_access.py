@@ -1,0 +1,149 @@
+import pytest
+
+from service.app import create_app
+from service.ledger.context import Context, Grant
+from service.ledger.tokens import create_token, revoke_token
+from service.settings import Settings
+from tests.support.client import Api
+from tests.support.objects import at, container, limit_range, pod, runtime_class, workload
+
+OURS = "/v1/workloads/prod/shop/StatefulSet/web"
+THEIRS = "/v1/workloads/prod/secret/StatefulSet/vault"
+WINDOW = {"start": at(0), "to": at(9)}
+
+
+@pytest.fixture
+def token(api, database):
+    def create(scope, clusters=None, namespaces=None, name=None):
+        return api.with_token(create_token(Context(database), Grant(scope, clusters, namespaces, name or scope)))
+
+    return create
+
+
+def store_ours(api):
+    api.ingest(pod(namespace="shop"), at(5), cluster="prod")
+
+
+def store_theirs(api):
+    theirs = [
+        pod(f"vault-{n}", "8", owner="vault", namespace="secret", node=f"node-{n}", labels={"team": "z"})
+        for n in (1, 2)
+    ]
+    api.ingest([*theirs, limit_range(default={"cpu": "3"})], at(5), cluster="prod", namespace="secret")
+    api.ingest(pod(namespace="shop"), at(1), cluster="staging")
+
+
+def test_once_a_token_exists_every_route_but_a_few_needs_one(api, app, token):
+    api.get("/v1/clusters")
+    token("read")
+    answering = set()
+    for rule in app.url_map.iter_rules():
+        path = rule.build(dict.fromkeys(rule.arguments, 1))[1]
+        for method in rule.methods - {"HEAD", "OPTIONS"}:
+            response = api.send(method, path)
+            if response.status_code != 401 and "sign-in" not in response.headers.get("Location", ""):
+                answering.add(path.split("/")[1])
+    assert answering - {"sign-in", "static"} == {"healthz", "readyz", "docs", "openapi.yaml"}
+    assert api.send("GET", "/v1/clusters").headers["WWW-Authenticate"] == "Bearer"
+
+
+def test_each_scope_includes_the_ones_before(token):
+    statuses = {}
+    for scope in ("read", "write", "admin"):
+        caller = token(scope)
+        requests = [("POST", "/v1/calculate", pod()), ("POST", "/v1/ingest", pod()), ("DELETE", "/v1/clusters/default")]
+        statuses[scope] = [caller.send(*request).status_code for request in requests]
+    assert statuses == {"read": [200, 403, 403], "write": [200, 200, 403], "admin": [200, 200, 204]}
+
+
+def test_revoking_the_last_token_does_not_open_the_service(api, database, token):
+    caller = token("admin")
+    revoke_token(Context(database), "admin")
+    assert "revoked" in caller.get("/v1/clusters", 401)["detail"]
+    api.get("/v1/clusters", 401)
+
+
+def test_only_a_digest_is_stored(database, token):
+    secret = token("read").headers["Authorization"].removeprefix("Bearer podledger_")
+    with database.primary.connect() as connection:
+        assert secret not in connection.exec_driver_sql("SELECT tokens::text FROM tokens").scalar_one()
+
+
+def test_to_a_team_it_is_as_if_nothing_else_were_stored(token):
+    admin, team = token("admin"), token("admin", ("prod",), ("shop",), "team")
+
+    def everything_seen():
+        listings = ["pods", "workloads", "clusters", "clusters/prod", "clusters/staging", "nodes/prod", "nodes/staging"]
+        paths = [*listings, "nodes/prod/node-1", "nodes/prod/node-2", *(f"pods/{own_id + n}" for n in range(4))]
+        seen = [team.send("GET", f"/v1/{path}") for path in paths]
+        seen += [team.send("GET", path + tail) for path in (OURS, THEIRS) for tail in ("", "/revisions")]
+        seen += [team.send("GET", f"{path}/report", **WINDOW) for path in (OURS, THEIRS)]
+        for query in [
+            {"namespace": "secret"},
+            {"cluster": "staging"},
+            *({"group_by": g} for g in ("cluster", "node", "label:team")),
+        ]:
+            seen += [team.send("GET", path, **WINDOW, **query) for path in ("/v1/reports", "/v1/reports/changes")]
+        probe = workload("StatefulSet", "vault", containers=[container()])
+        seen += [
+            team.send("POST", f"/v1/{route}", probe, cluster="prod", namespace="secret")
+            for route in ("diff", "calculate")
+        ]
+        seen += [
+            team.send("DELETE", THEIRS),
+            team.send("POST", f"{THEIRS}/retire"),
+            team.send("DELETE", "/v1/clusters/staging"),
+        ]
+        live_pods = [line for line in team.get("/metrics").splitlines() if "staleness" not in line]
+        return [(response.status_code, response.text) for response in seen], live_pods
+
+    store_ours(admin)
+    own_id = team.get("/v1/pods")["items"][0]["id"]
+    alone = everything_seen()
+    store_theirs(admin)
+    assert everything_seen() == alone
+    assert (team.core_hours(at(0), at(9)), admin.core_hours(at(0), at(9))) == (5, 5 + 80 + 1)
+
+
+def test_a_team_writes_only_its_own(token):
+    admin, team = token("admin"), token("write", ("prod",), ("shop",), "team")
+    store_theirs(admin)
+    before = admin.get("/v1/pods", namespace="secret")
+    ours = pod(namespace="shop")
+    for body, query in [
+        (ours, {"cluster": "staging"}),
+        ([ours, pod("x", namespace="secret")], {"on_error": "skip"}),
+        (workload(), {}),
+        (ours, {"complete": "cluster"}),
+        (runtime_class(cpu="1"), {}),
+        (pod(namespace="shop", uid="uid-vault-1", version=9), {}),
+    ]:
+        team.ingest(body, at(6), 403, **({"cluster": "prod"} | query))
+    team.post("/v1/snapshots", {"uids": ["x"]}, 403, cluster="prod")
+    team.ingest(ours, at(6), cluster="prod", complete="namespace", namespace="shop")
+    assert admin.get("/v1/pods", namespace="secret") == before
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "127.0.0.1:8080"}, 200),
+        ({"Host": "[::1]:8080"}, 200),
+        ({"Host": "localhost:8080", "Origin": "http://localhost:8080"}, 200),
+        ({"Host": "rebound.example"}, 403),
+        ({"Host": "localhost.rebound.example"}, 403),
+        ({"Host": "[", "Origin": "["}, 403),
+        ({"Origin": "https://elsewhere.example"}, 403),
+        ({"Host": "localhost:8080", "Origin": "http://localhost:3000"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_with_no_tokens_other_sites_are_refused(api, headers, status):
+    assert api.send("POST", "/v1/ingest", pod(), headers).status_code == status
+
+
+def test_a_token_or_a_setting_lets_other_host_names_in(database, token):
+    foreign = {"Host": "ledger.example"}
+    Api(create_app(database, Settings(allowed_hosts=("ledger.example",))).test_client(), **foreign).get("/v1/clusters")
+    Api(create_app(database, Settings(require_token=True)).test_client()).get("/v1/clusters", 401)
+    token("read").get("/v1/clusters", headers=foreign)
