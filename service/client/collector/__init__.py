@@ -1,0 +1,1 @@
+"""Lists and watches a cluster, and sends what it sees to the service."""
