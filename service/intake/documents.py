@@ -13,6 +13,7 @@ from service.kube.faults import Fault, InvalidError, TooLargeError, UnreadableEr
 
 EVENT_TYPES = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
 NO_KIND = "(no kind)"
+NOT_AN_OBJECT = "is not a Kubernetes object: send objects one after another, or as the items of a List"
 
 
 class Envelope(Struct, gc=False):
@@ -67,11 +68,19 @@ class Document(Struct, gc=False):
 class Batch:
     documents: list[Document] = field(default_factory=list)
     incomplete: str | None = None  # why this cannot be all the pods of anything
+    taken: int = 0
 
     def read(self, body: bytes) -> "Batch":
         for value in split_values(body):
             _unpack(self, value, None, None, 0)
         return self
+
+    def take(self, value: Raw, list_kind: str | None = None) -> list[Document]:
+        """For a caller that streams: the documents in one value, or one item of a list, counted but not kept."""
+        _unpack(self, value, _kind_of_items(list_kind), None, 0)
+        documents, self.documents = self.documents, []
+        self.taken += len(documents)
+        return documents
 
 
 _decode_envelope = msgspec.json.Decoder(Envelope | None).decode
@@ -79,13 +88,24 @@ _decode_identity = decoder(Identity, "metadata")
 _decode_probe = decoder(Probe, "spec")
 
 
-def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | None, depth: int) -> None:
-    index = len(batch.documents)
+def stated_kind(raw: Raw) -> str | None:
     try:
         envelope: Envelope | None = _decode_envelope(raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        message = "is not a Kubernetes object: send objects one after another, or as the items of a List"
-        raise UnreadableError([Fault(None, message, index)]) from None
+        return None  # reported when it is unpacked
+    return envelope.kind if envelope else None
+
+
+def _kind_of_items(list_kind: str | None) -> str | None:
+    return (list_kind or "").removesuffix("List") or None
+
+
+def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | None, depth: int) -> None:
+    index = batch.taken + len(batch.documents)
+    try:
+        envelope: Envelope | None = _decode_envelope(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise UnreadableError([Fault(None, NOT_AN_OBJECT, index)]) from None
     if envelope is None:
         return
     if depth > limits.LIST_DEPTH:
@@ -100,9 +120,9 @@ def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | 
         elif _identify(envelope).next_page:
             batch.incomplete = "the list has a continue token, so it is one page of several"
         for item in envelope.items or ():
-            _unpack(batch, item, (kind or "").removesuffix("List") or None, event, depth + 1)
+            _unpack(batch, item, _kind_of_items(kind), event, depth + 1)
     else:
-        if index >= limits.OBJECTS:
+        if len(batch.documents) >= limits.OBJECTS:
             raise TooLargeError(f"the body holds more than {limits.OBJECTS:,} objects: {limits.SEND_LESS}")
         if kind == "Status" or (event and event.type == "ERROR"):
             batch.incomplete = "it holds an error from the API server"

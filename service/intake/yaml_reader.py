@@ -5,7 +5,7 @@ Values are built straight from libyaml's events, so depth and alias expansion ar
 
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any, Protocol
 
 import yaml
 from yaml import events
@@ -40,17 +40,25 @@ def plain_scalar(text: str) -> Any:
     return text
 
 
+class Readable(Protocol):
+    def read(self, size: int = ..., /) -> str: ...
+
+
 class YamlReader:
-    def __init__(self, source: bytes | str | IO[str]) -> None:
+    def __init__(self, source: bytes | str | Readable) -> None:
         self.next_event = yaml.CSafeLoader(source).get_event
         self._anchors: dict[str | None, tuple[Any, int, int]] = {}
         self._values = self._characters = 0
 
     def documents(self) -> Iterator[Any]:
+        return map(self.build, self.first_events())
+
+    def first_events(self) -> Iterator[Any]:
+        """Of each document. The caller reads the rest of one before it asks for the next."""
         while not isinstance(event := self.next_event(), events.StreamEndEvent):
             if isinstance(event, events.NodeEvent):
                 self._anchors.clear()
-                yield self.build(event)
+                yield event
 
     def reset_counts(self) -> None:
         """For a caller that streams, and lets go of each value before it builds the next."""
@@ -86,16 +94,7 @@ class YamlReader:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         while type(event := self.next_event()) is not events.MappingEndEvent:
-            key, value = self.build(event, depth), self.build(self.next_event(), depth)
-            if isinstance(key, list | dict):
-                raise UnreadableError(f"the key at {_place(event)} is not text: is this a template not yet rendered?")
-            if key != MERGE:
-                mapping[key if isinstance(key, str) else str(key).lower()] = value
-                continue
-            for merged in value if isinstance(value, list) else [value]:
-                if not isinstance(merged, dict):
-                    raise UnreadableError(f"<< at {_place(event)} can merge only mappings")
-                mapping |= {name: item for name, item in merged.items() if name not in mapping}
+            put(mapping, event, self.build(event, depth), self.build(self.next_event(), depth))
         return mapping
 
     def _expand(self, event: events.AliasEvent) -> Any:
@@ -110,6 +109,19 @@ class YamlReader:
             bound = f"{limits.YAML_VALUES:,} values or {limits.YAML_BYTES // limits.MIB} MiB"
             raise TooLargeError(f"the YAML's aliases expand to more than {bound}: use fewer of them")
         return value
+
+
+def put(mapping: dict[str, Any], key_event: Any, key: Any, value: Any) -> None:
+    """Adds one entry to a mapping, or with `<<` several."""
+    if isinstance(key, list | dict):
+        raise UnreadableError(f"the key at {_place(key_event)} is not text: is this a template not yet rendered?")
+    if key != MERGE:
+        mapping[key if isinstance(key, str) else str(key).lower()] = value
+        return
+    for merged in value if isinstance(value, list) else [value]:
+        if not isinstance(merged, dict):
+            raise UnreadableError(f"<< at {_place(key_event)} can merge only mappings")
+        mapping |= {name: item for name, item in merged.items() if name not in mapping}
 
 
 def describe_error(error: yaml.YAMLError) -> str:
