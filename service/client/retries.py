@@ -1,0 +1,40 @@
+"""Sending a request again while the service is away, for a bounded time."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from service.client.connection import AwayError
+
+T = TypeVar("T")
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
+SECONDS_AT_FIRST = 10  # the address may just be wrong
+SECONDS_ONCE_ANSWERED = 120  # enough for a restart or a failover
+
+
+@dataclass(slots=True)
+class Retries:
+    seconds: int | None  # per request, from its first failure
+    announce: Callable[[str], None]
+    _answered: bool = False
+
+    def __call__(self, request: Callable[[], T]) -> T:
+        usual = SECONDS_ONCE_ANSWERED if self._answered else SECONDS_AT_FIRST
+        seconds = usual if self.seconds is None else self.seconds
+        deadline, pause = None, FIRST_PAUSE
+        while True:
+            try:
+                reply = request()
+            except AwayError as error:
+                is_first, deadline = deadline is None, deadline or time.monotonic() + seconds
+                if (left := deadline - time.monotonic()) <= error.retry_after:
+                    raise
+                if is_first:
+                    self.announce(f"{error}; trying again for up to {seconds} s")
+                time.sleep(min(left, max(pause, error.retry_after)))
+                pause = min(2 * pause, LONGEST_PAUSE)
+            else:
+                self._answered = True
+                return reply

@@ -1,0 +1,233 @@
+import gzip
+import json
+import os
+import pty
+import re
+import subprocess
+import threading
+import uuid
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+import yaml
+
+from service.intake import limits
+from tests.support.objects import at, container, event, limit_range, pod, sample, workload
+from tests.support.processes import PODLEDGER, free_port, wait_for
+from tests.support.serving import shared_server
+
+SECRET = {"kind": "Secret", "metadata": {"name": "db"}, "stringData": {"password": "hunter2"}}
+
+
+@pytest.fixture(scope="module")
+def server(postgres, tmp_path_factory):
+    with shared_server(postgres, tmp_path_factory.mktemp("server")) as started:
+        yield started
+
+
+@pytest.fixture
+def cluster():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def push(processes, server, cluster):
+    def run(*arguments, stdin=b"", time=1):
+        when = () if time is None else ("--observed-at", at(time))
+        return processes.run("push", "--url", server.url, "--cluster", cluster, *when, *arguments, stdin=stdin)
+
+    return run
+
+
+def as_list(*items, **fields):
+    return json.dumps({"items": items, "kind": "List", **fields}, indent=4).encode()
+
+
+def pods(count, **more):
+    return [pod(f"web-{number}", **more) for number in range(count)]
+
+
+def long_pods():
+    """Enough to be streamed."""
+    return pods(40, annotations={"note": "é" * (limits.OBJECT_BYTES // 30)})
+
+
+def stored(server, cluster):
+    items = server.ok(f"/v1/pods?cluster={cluster}&limit=10000")["items"]
+    return sorted(json.dumps(item | {"id": None, "cluster": None}, sort_keys=True) for item in items)
+
+
+def ends(server, cluster):
+    items = server.ok(f"/v1/pods?cluster={cluster}")["items"]
+    return {item["name"]: item["holds"][-1]["end"] for item in items}
+
+
+@pytest.mark.parametrize("name", ["everything.yaml", "api-podlist.json", "watch-events.json"])
+def test_pages_store_what_one_post_would(push, server, cluster, tmp_path, name):
+    (tmp_path / f"{name}.gz").write_bytes(gzip.compress(sample(name)))
+    status, _, errors = push(f"{name}.gz", "--page-size", 25)
+    assert status == 0, errors
+    server.ok(f"/v1/ingest?cluster={cluster}-whole&observed_at={at(1)}", sample(name))
+    assert stored(server, cluster) == stored(server, f"{cluster}-whole") != []
+
+
+def test_a_folder_of_long_files_in_any_encoding(push, server, cluster, tmp_path):
+    items = long_pods()
+    (folder := tmp_path / "dumps").mkdir()
+    (folder / "a.json").write_bytes(as_list(*items).decode().replace("\n", "\r\n").encode("utf-16"))
+    text = yaml.dump({"items": items, "kind": "List"}, Dumper=yaml.CSafeDumper, allow_unicode=True)
+    (folder / "b.yaml.gz").write_bytes(gzip.compress(text.encode("utf-8-sig")))
+    (folder / "empty.yaml").write_text("\n")
+    summary = f"Stored 80 pods (40 new, 40 unchanged) in cluster {cluster} at {at(1)}\n"
+    assert push("dumps", "--page-size", 10) == (0, summary, "")
+    assert server.ok(f"/v1/pods?cluster={cluster}&limit=1")["items"][0]["metadata"]["annotations"]["note"][0] == "é"
+
+
+def test_a_later_limit_range_applies_to_an_earlier_manifest(push, server, cluster, tmp_path):
+    (tmp_path / "web.json").write_text(json.dumps(workload(containers=[container()])))
+    limits_ = as_list(limit_range(defaultRequest={"cpu": "250m"}))
+    assert push("web.json", "-", "--page-size", 1, stdin=limits_)[0] == 0
+    assert server.ok(f"/v1/pods?cluster={cluster}")["items"][0]["requests"] == {"cpu": "250m"}
+
+
+def test_a_complete_snapshot_ends_only_the_pods_that_it_misses(push, server, cluster):
+    server.ok(f"/v1/ingest?cluster={cluster}&observed_at={at(1)}", pods(4))
+    body = as_list(pod("web-0"), pod("web-1", "lots", version=2), event("DELETED", pod("web-2"), at(1.5)))
+    status, output, errors = push("-", "--complete=cluster", "--on-error=skip", "--page-size=1", stdin=body, time=2)
+    assert status == 1
+    assert "standard input: document 1 (web-1): spec.containers[0].resources.requests[cpu]" in errors
+    assert "1 presumed gone; skipped 1 object with errors" in output
+    assert ends(server, cluster) == {"web-0": None, "web-1": None, "web-2": at(1.5), "web-3": at(2)}
+
+
+def test_an_empty_namespace_may_be_complete(push, server, cluster):
+    server.ok(f"/v1/ingest?cluster={cluster}&observed_at={at(1)}", [pod("a", namespace="shop"), pod("b")])
+    assert push("-", "--complete=namespace", "-n", "shop", "--allow-empty", stdin=as_list(), time=2)[0] == 0
+    assert ends(server, cluster) == {"a": at(2), "b": None}
+
+
+DOUBTFUL = {
+    "cut short": (as_list(*long_pods())[:-40], []),
+    "damaged gzip": (gzip.compress(as_list(pod()))[:-4], []),
+    "continue token": (as_list(*long_pods(), metadata={"continue": "more"}), []),
+    "has no kind": (as_list(pod(), kind=None), []),
+    "error from the API server": (as_list(pod(), event("ERROR", {"kind": "Status"})), []),
+    "not a quantity": (as_list(pod(), pod("web-1", "lots")), []),
+    "uid of a skipped pod": (as_list(pod(), pod("web-1", uid=7)), ["--on-error=skip"]),
+    "--allow-empty": (as_list(), []),
+    "every pod of namespace default": (as_list(pod(namespace="shop")), ["--complete=namespace", "-n", "default"]),
+    "it is blank": (b"", ["other.json"]),
+}
+
+
+@pytest.mark.parametrize("reason", DOUBTFUL)
+def test_a_doubtful_snapshot_ends_no_pod(push, server, cluster, tmp_path, reason):
+    body, arguments = DOUBTFUL[reason]
+    (tmp_path / "other.json").write_bytes(as_list(pod()))
+    server.ok(f"/v1/ingest?cluster={cluster}&observed_at={at(1)}", pod("old"))
+    status, _, errors = push("--complete=cluster", "--page-size=30", *arguments, "-", stdin=body, time=2)
+    assert status == 2
+    assert reason in errors
+    assert "no pod was presumed gone" in errors
+    assert ends(server, cluster)["old"] is None
+
+
+def test_a_refusal_names_the_place_and_what_was_stored(push, server, cluster, tmp_path):
+    (tmp_path / "a.json").write_bytes(as_list(*pods(3)))
+    (tmp_path / "b.json").write_bytes(as_list(SECRET, SECRET, pod("bad", "lots"), pod("late")))
+    status, output, errors = push("a.json", "b.json", "--page-size", 2)
+    assert (status, output) == (2, "")
+    assert "b.json: document 2 (bad): spec.containers[0]" in errors
+    assert f"storing 2 pods (2 new); it is safe to run again with --observed-at {at(1)}" in errors
+    assert set(ends(server, cluster)) == {"web-0", "web-1"}
+
+
+def test_a_missing_file_is_found_before_anything_is_sent(push, server, cluster):
+    status, _, errors = push("-", "nope.json", "--page-size", 1, stdin=as_list(*pods(3)))
+    assert (status, errors) == (2, "podledger: nope.json: No such file or directory\n")
+    assert ends(server, cluster) == {}
+
+
+def test_warnings(push):
+    body = as_list(workload("DaemonSet", "agent"), pod())
+    status, _, errors = push("-", stdin=body, time=None)
+    assert status == 0
+    assert re.search(rf"{at(0)}.*give --observed-at \[stale-dump\]", errors)
+    assert re.search(r"standard input: document 0 \(agent\).*\[daemonset-nodes-unknown\]", errors)
+    assert push("-", "--nodes", 3, stdin=body)[2] == ""
+    assert push("-", stdin=as_list(pod("done", end=at(1))), time=None)[2] == ""
+
+
+@contextmanager
+def lossy_proxy(server):
+    """Passes each request on, but answers the first with a 503. Gives its URL and the requests."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"])))
+            requests.append((parse_qs(urlsplit(self.path).query), body))
+            reply = json.dumps(server.ok(self.path, body)).encode()
+            self.send_response(503 if len(requests) == 1 else 200)
+            self.send_header("Retry-After", "1")
+            self.end_headers()
+            self.wfile.write(reply)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}", requests
+        finally:
+            proxy.shutdown()
+
+
+def test_a_lost_receipt_is_retried_with_the_same_time_and_secrets_stay_here(push, server, cluster):
+    body = as_list(SECRET, *pods(2), event("ADDED", SECRET), event("BOOKMARK", SECRET))
+    with lossy_proxy(server) as (url, requests):
+        status, output, _ = push("-", "--url", url, "--page-size=2", "--complete=cluster", stdin=body, time=None)
+    assert status == 0
+    assert "left out 2 Secret" in output
+    assert len(requests) == 4
+    assert requests[0] == requests[1]
+    assert len({query["observed_at"][0] for query, _ in requests}) == 1
+    assert not any(b"hunter2" in sent for _, sent in requests)
+    assert ends(server, cluster) == {"web-0": None, "web-1": None}
+
+
+def test_it_carries_on_after_an_outage(processes, empty_database_url, tmp_path):
+    port = free_port()
+    first = processes.serve(port=port, DATABASE_URL=empty_database_url)
+    os.mkfifo(tmp_path / "pipe")
+    pushing = processes.start("push", "pipe", "--url", first.url, "--page-size", 5, "--complete", "cluster")
+    body = as_list(*long_pods())
+    with (tmp_path / "pipe").open("wb") as pipe:
+        pipe.write(body[:-1000])
+        wait_for(lambda: ends(first, "default"), "the first page")
+        first.stop()
+        threading.Thread(target=lambda: (pipe.write(body[-1000:]), pipe.close())).start()
+        wait_for(lambda: "trying again for up to 120 s" in pushing.log.read_text(), "a retry")
+        second = processes.serve(port=port, DATABASE_URL=empty_database_url)
+        assert pushing.process.wait(60) == 0
+    assert ends(second, "default") == {f"web-{number}": None for number in range(40)}
+
+
+def test_it_gives_up(push):
+    status, _, errors = push("-", "--url", f"http://127.0.0.1:{free_port()}", "--retry-for", 0, stdin=as_list(pod()))
+    assert status == 2
+    assert "cannot reach podledger" in errors
+
+
+def test_a_terminal_gets_progress(server, cluster, tmp_path):
+    (tmp_path / "pods.json").write_bytes(as_list(*pods(3)))
+    ours, theirs = pty.openpty()
+    arguments = [tmp_path / "pods.json", "--url", server.url, "--cluster", cluster, "--observed-at", at(1)]
+    shown = b""
+    with subprocess.Popen([PODLEDGER, "push", *arguments, "--page-size=2"], stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        with suppress(OSError):  # how Linux ends a terminal
+            while more := os.read(ours, 4096):
+                shown += more
+    os.close(ours)
+    assert re.search(rb"100% read, 2 sent\r.*3 sent\r\x1b\[KStored 3 pods", shown)
