@@ -50,7 +50,8 @@ def run(options: argparse.Namespace) -> int:
         if options.output == "csv":
             sys.stdout.buffer.write(connection.request("/v1/reports", query | {"format": "csv"}))
         elif options.output == "json":
-            print(msgspec.json.format(msgspec.json.encode(connection.json("/v1/reports", query)).decode()))
+            reply = msgspec.json.encode(connection.json("/v1/reports", query))
+            sys.stdout.buffer.write(msgspec.json.format(reply) + b"\n")
         else:
             print(as_text([report_section(connection.json("/v1/reports", query))]), end="")
     except RefusedError as error:
