@@ -1,6 +1,7 @@
 """`podledger collect`"""
 
 import argparse
+import gc
 import signal
 from importlib.util import find_spec
 
@@ -46,6 +47,8 @@ def run(options: argparse.Namespace) -> int:
     from service.client.collector.collector import Plan, collect_once, collect_until_interrupted
 
     log_as_json()
+    gc.freeze()
+    gc.set_threshold(100_000)  # pages have no cycles, and looking for them took a third of a list's time
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     connection, api = Connection(options.url, options.token), ApiServer(options.kubeconfig, options.context)
