@@ -1,0 +1,85 @@
+# The collector. It needs the Secret podledger-collector, with the key token: see docs/collector.md.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podledger-collector
+  namespace: podledger
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podledger-collector
+rules:
+  - apiGroups: [""]
+    resources: [pods, nodes, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podledger-collector
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: podledger-collector
+subjects:
+  - kind: ServiceAccount
+    name: podledger-collector
+    namespace: podledger
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podledger-collector
+  namespace: podledger
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podledger-collector
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: podledger-collector
+    spec:
+      serviceAccountName: podledger-collector
+      enableServiceLinks: false # they would set PODLEDGER_* variables
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: collector
+          image: podledger
+          imagePullPolicy: IfNotPresent
+          args: [collect, --cluster, prod]
+          env:
+            - name: PODLEDGER_URL
+              value: http://podledger.podledger.svc:8080
+            - name: PODLEDGER_TOKEN
+              valueFrom:
+                secretKeyRef:
+                  name: podledger-collector
+                  key: token
+          resources:
+            requests:
+              cpu: 50m
+              memory: 128Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        - name: tmp
+          emptyDir: {}
