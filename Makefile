@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: serve install test check format openapi lock clean benchmark
+.PHONY: serve install test check format openapi lock clean benchmark vendor
 
 serve: install  ## Run on an embedded Postgres, or on DATABASE_URL. Flags go in ARGS.
 	@exec $(BIN)/podledger serve $(ARGS)
@@ -47,3 +47,7 @@ $(UV):
 
 benchmark: install  ## About 25 minutes. ARGS="--size 500000" is quicker.
 	$(BIN)/python -m benchmarks $(ARGS)
+
+vendor:  ## Copy the pinned uPlot into the package. Only this needs Node.
+	npm ci --prefix vendor --ignore-scripts
+	cd vendor/node_modules/uplot && cp LICENSE dist/uPlot.iife.min.js dist/uPlot.min.css ../../../service/dashboard/static/uplot/

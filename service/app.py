@@ -4,6 +4,7 @@ from flask import Flask
 
 from service.api import access, health, metrics, problems, requests, views
 from service.api.specification import register_api
+from service.dashboard.site import register_dashboard
 from service.settings import Settings
 from service.store.database import Database
 
@@ -22,6 +23,7 @@ def create_app(database: Database, settings: Settings) -> Flask:
     app.register_blueprint(health.blueprint)
     app.register_blueprint(metrics.blueprint)
     register_api(app)
+    register_dashboard(app)
     return app
 
 

@@ -4,6 +4,7 @@ import argparse
 import os
 from dataclasses import replace
 
+from service import demo
 from service.api.access import is_loopback
 from service.cli.administration import add_data_dir, open_database, settings_of
 from service.cli.arguments import parsed_by, whole_number
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_data_dir(parser)
     add("--prices", type=parsed_by(parse_prices), metavar="cpu=N,memory=N", help="per core-hour, GiB-hour or unit-hour")
+    add("--demo", action="store_true", help="serve 30 days of a generated fleet, from a database of its own")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--require-token", action="store_true", help="refuse everyone until a token exists, instead of admitting them")
     add(
@@ -41,7 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     settings = settings_of(options)
     settings = replace(settings, prices=options.prices or settings.prices, allow_anonymous=options.allow_anonymous)
+    if options.demo:
+        settings = replace(settings, database_url=None, database_read_url=None, data_dir=settings.data_dir / "demo")
+        settings = replace(settings, demo=True, prices=settings.prices or demo.PRICES)
     with shared_metrics(), open_database(settings, share=False) as database:
+        if options.demo:
+            demo.fill_demo(Context(database))
         from service.app import create_app  # only now that the metrics have their folder
 
         app = create_app(database, replace(settings, require_token=_requires_token(database, options)))
@@ -64,4 +71,4 @@ def _requires_token(database: Database, options: argparse.Namespace) -> bool:
 
 def _announce(url: str, settings: Settings) -> None:
     data = "DATABASE_URL" if settings.database_url else settings.data_dir
-    print(f"podledger is at {url} with its data in {data}", flush=True)
+    print(f"podledger is at {url} with its {'demo ' * settings.demo}data in {data}", flush=True)

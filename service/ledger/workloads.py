@@ -44,6 +44,11 @@ def list_workloads(context: Context, filters: Filters, limit: int, cursor: str |
     return paging.listing(described, paging.cursor_at(found[limit - 1].path) if len(found) > limit else None)
 
 
+def label_keys(context: Context, limit: int = 100) -> list[str]:
+    with context.database.reading() as connection:
+        return workloads.label_keys(connection, context.grant.narrow(Filters()), limit)
+
+
 def get_workload(context: Context, path: WorkloadPath) -> dict[str, Any]:
     with context.database.reading() as connection:
         return _current(connection, find_workload(connection, context, path))

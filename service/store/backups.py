@@ -30,8 +30,7 @@ def restore(database: Database, path: Path) -> None:
         if inspect(connection).has_table("alembic_version"):
             raise InvalidError("this database is in use: restore into a new --data-dir, or into an empty database")
     _run("pg_restore", database, "--single-transaction", "--no-owner", "--no-privileges", "--", str(path))
-    with database.writing() as connection:
-        connection.exec_driver_sql("ANALYZE")
+    database.analyze()
 
 
 def _run(program: str, database: Database, *arguments: str) -> None:

@@ -51,6 +51,11 @@ class Database:
         self.primary.dispose()
         self.replica.dispose()
 
+    def analyze(self) -> None:
+        """After a bulk load, so that the first queries need not wait for autovacuum's statistics."""
+        with self.writing() as connection:
+            connection.exec_driver_sql("ANALYZE")
+
     @contextmanager
     def reading(self, *, fresh: bool = False, timed: bool = True) -> Iterator[Connection]:
         """One consistent view, from the replica unless it must be `fresh`."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, delete, select, tuple_
+from sqlalchemy import Connection, Select, delete, func, select, tuple_
 
 from service.history.holds import FOREVER, Hold
 from service.store import holds as hold_store
@@ -64,6 +64,15 @@ def few_ids(connection: Connection, filters: Filters) -> list[int] | None:
         return None
     ids = list(connection.scalars(select(workloads.c.id).where(*filters.on_workloads()).limit(FEW + 1)))
     return ids if len(ids) <= FEW else None
+
+
+def label_keys(connection: Connection, filters: Filters, limit: int) -> list[str]:
+    """The most used, among the newest series."""
+    newest = select(series.c.labels).join(workloads).where(*filters.on_workloads()).order_by(series.c.id.desc())
+    keys = select(func.jsonb_object_keys(newest.limit(5000).subquery().c.labels).label("key")).subquery()
+    return sorted(
+        connection.scalars(select(keys.c.key).group_by(keys.c.key).order_by(func.count().desc()).limit(limit))
+    )
 
 
 def by_id(connection: Connection, ids: Collection[int]) -> dict[int, StoredWorkload]:

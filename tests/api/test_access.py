@@ -43,7 +43,7 @@ def test_once_a_token_exists_every_route_but_a_few_needs_one(api, app, token):
             response = api.send(method, path)
             if response.status_code != 401 and "sign-in" not in response.headers.get("Location", ""):
                 answering.add(path.split("/")[1])
-    assert answering - {"sign-in", "static"} == {"healthz", "readyz", "docs", "openapi.yaml"}
+    assert answering - {"sign-in", "sign-out", "static"} == {"healthz", "readyz", "docs", "openapi.yaml"}
     assert api.send("GET", "/v1/clusters").headers["WWW-Authenticate"] == "Bearer"
 
 

@@ -1,0 +1,61 @@
+"""Paste manifests, and see what they reserve."""
+
+from typing import Any
+
+from flask import render_template, request
+
+from service.calculator.calculation import calculate
+from service.dashboard.tables import Cell, Table
+from service.dashboard.units import amount, readable
+from service.intake.documents import Batch
+from service.intake.manifests import Defaults
+from service.kube.breakdown import Options
+from service.kube.faults import InvalidError, PodledgerError
+from service.kube.versions import OLDEST_MINOR, Rules, parse_version
+
+MAX_FORM_BYTES = 2 * 2**20
+MAX_DRAWN = 100
+VERSIONS = [str(Rules(minor)) for minor in range(OLDEST_MINOR, 39)]
+EXAMPLE = """\
+kind: Pod
+metadata: {name: example}
+spec:
+  initContainers:
+  - name: proxy
+    restartPolicy: Always
+    resources: {requests: {cpu: 200m, memory: 128Mi}}
+  - name: migrate
+    resources: {requests: {cpu: 1, memory: 256Mi}}
+  containers:
+  - name: app
+    resources: {requests: {cpu: 500m, memory: 1Gi}}
+"""
+
+
+def calculator() -> str:
+    request.max_content_length = request.max_form_memory_size = MAX_FORM_BYTES
+    text, version = request.form.get("manifests", EXAMPLE), request.values.get("kubernetes", str(Rules()))
+    outcome: dict[str, Any]
+    try:
+        reply = calculate(Batch().read(text.encode()), Options(_rules(version)), Defaults())
+        outcome = {"calculation": reply, "drawn": reply["items"][:MAX_DRAWN], "totals": _totals(reply["totals"])}
+    except PodledgerError as error:
+        outcome = {"faults": error.faults}
+    return render_template("calculator.html", text=text, version=version, versions=VERSIONS, **outcome)
+
+
+def _rules(version: str) -> Rules:
+    try:
+        return parse_version(version)
+    except ValueError as error:
+        raise InvalidError(str(error), "kubernetes") from None
+
+
+def _totals(totals: dict[str, dict[str, str]]) -> Table:
+    sums = [totals[name] for name in ("requests", "limits", "peak_requests")]
+    rows = [
+        [Cell(name), *(Cell(readable(name, s[name]), amount(name, s[name])) if name in s else Cell("-") for s in sums)]
+        for name in totals["requests"]
+    ]
+    columns = ["resource", "requests", "limits", "requests in a rollout"]
+    return Table("totals", "Total, with replicas", columns, rows, empty="Nothing is requested.")

@@ -1,0 +1,64 @@
+"""What every page shares: its parameters, which all live in the URL, and its links."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import render_template, request, url_for
+from marshmallow import Schema, ValidationError
+from werkzeug.datastructures import MultiDict
+
+from service.api.parameters import Arguments, zone_names
+from service.api.views import context
+from service.dashboard.units import ago
+from service.kube.faults import Fault, InvalidError
+from service.kube.times import parse_time
+from service.ledger.clusters import list_clusters
+
+STALE_SECONDS = 15 * 60
+CARRIED = ("window", "from", "to", "tz", "prices")  # from one page to the next
+
+
+def arguments_of(schema: type[Schema]) -> Arguments:
+    """Parameters that are not the API's, such as a table's sorting, are the page's own."""
+    parameters = schema()
+    known = {field.data_key or name for name, field in parameters.fields.items()}
+    query = MultiDict(given(*known))
+    if "from" in query:  # without scripts, the form sends both
+        query.pop("window", None)
+    try:
+        arguments: Arguments = parameters.load(query)
+    except ValidationError as error:
+        raise InvalidError(Fault(name, messages[0]) for name, messages in error.messages_dict.items()) from None
+    return arguments
+
+
+def given(*names: str) -> dict[str, Any]:
+    return {name: request.args[name] for name in names if request.args.get(name)}
+
+
+def link(endpoint: str, **values: Any) -> str:
+    return url_for(endpoint, **given(*CARRIED) | values)
+
+
+def workload_link(row: dict[str, Any]) -> str:
+    return link("dashboard.workload", **{part: row[part] for part in ("cluster", "namespace", "kind", "name")})
+
+
+def local(time: str | None, arguments: Arguments) -> str:
+    return (
+        datetime.fromtimestamp(parse_time(time), arguments.get("tz", UTC)).strftime("%Y-%m-%d %H:%M:%S") if time else ""
+    )
+
+
+def render(template: str, arguments: Arguments, only_cluster: str | None = None, **values: Any) -> str:
+    """With a notice for each cluster on the page that has stopped reporting."""
+    caller = context()
+    clusters = list_clusters(caller)["items"]
+    shown = (only_cluster,) if only_cluster else arguments.get("cluster")
+    silent = [
+        {"name": cluster["name"], "since": local(cluster["as_of"], arguments), "ago": ago(age)}
+        for cluster in clusters
+        if cluster["as_of"] and (not shown or cluster["name"] in shown)
+        if (age := caller.now - parse_time(cluster["as_of"])) > STALE_SECONDS
+    ]
+    return render_template(template, clusters=clusters, silent=silent, zones=zone_names(), **values)

@@ -1,0 +1,75 @@
+import pytest
+
+from service.dashboard.picture import pictures
+from service.ledger.context import Context, Grant
+from service.ledger.tokens import create_token
+from tests.support.objects import ROOT, at, breakdown, container, manifest, pod, workload
+
+HOSTILE = "<script>alert('x')</script>"
+
+
+def test_the_picture_of_the_worked_example():
+    cpu = pictures(breakdown((ROOT / "examples/worked.yaml").read_text()))[0]
+    assert [(bar.label, bar.text, bar.decides) for bar in cpu.bars] == [
+        ("unpack runs", "2250m", False),
+        ("proxy starts", "1250m", False),
+        ("migrate runs", "2750m", True),
+        ("running", "2250m", False),
+    ]
+    assert [(s.label, round(s.width * 27.5)) for s in cpu.bars[2].segments] == [
+        ("proxy", 1000),
+        ("migrate", 1500),
+        ("overhead", 250),
+    ]
+
+
+def test_startup_and_pod_level_bars():
+    needs = {"podledger/startup-requests": '{"app": {"cpu": 4}}'}
+    (cpu,) = pictures(breakdown(manifest(container(cpu="1"), annotations=needs, resources={"requests": {"cpu": 2}})))
+    assert ([(bar.label, bar.text) for bar in cpu.bars], cpu.line) == (
+        [("startup", "4"), ("running", "1"), ("pod-level", "2")],
+        50,
+    )
+
+
+def test_an_empty_database_shows_the_command_that_sends_data(api):
+    assert "podledger push" in api.get("/")
+
+
+def test_a_cluster_that_has_stopped_reporting_gets_a_notice(api):
+    api.ingest(pod(), at(1), cluster="quiet")
+    api.ingest(pod(), cluster="lively")
+    assert "<b>quiet</b> last reported" in api.get("/")
+    assert "last reported" not in api.get("/", cluster="lively")
+
+
+def test_users_text_stays_text(api):
+    api.ingest(pod(HOSTILE, owner=HOSTILE, node=HOSTILE, labels={"team": HOSTILE, HOSTILE: "a"}))
+    paths = ["/", "/nodes", f"/nodes/default/{HOSTILE}", f"/workloads/default/default/StatefulSet/{HOSTILE}"]
+    pages = [
+        *map(api.get, paths),
+        api.get("/", group_by="label:team", q="script"),
+        api.send("GET", "/", tz=HOSTILE).text,
+    ]
+    pages.append(api.client.post("/calculator", data={"manifests": f"</textarea>{HOSTILE}"}).text)
+    assert [("&lt;script&gt;" in page, "<script>" in page) for page in pages] == [(True, False)] * 7
+
+
+@pytest.mark.parametrize("body", [pod(node=None), workload("CronJob", containers=[container()]), workload(replicas=0)])
+def test_a_workload_with_no_hours_has_a_page(api, body):
+    api.ingest(body, at(0))
+    (item,) = api.get("/v1/workloads")["items"]
+    assert "Revisions" in api.get(f"/workloads/default/default/{item['kind']}/web")
+    assert "Nothing in this window" in api.get("/")
+
+
+def test_the_cookie_only_reads_and_sign_in_stays_on_this_site(api, database):
+    secret = create_token(Context(database), Grant("admin", token_name="ops"))
+    assert (
+        api.client.post("/sign-in", data={"token": secret}, headers={"Origin": "https://elsewhere.example"}).status_code
+        == 403
+    )
+    response = api.client.post("/sign-in?next=//elsewhere.example", data={"token": secret})
+    assert (response.location, "HttpOnly" in response.headers["Set-Cookie"]) == ("/", True)
+    api.get("/v1/clusters")
+    api.ingest(pod(), status=401)
