@@ -1,6 +1,7 @@
 """Picks the command, and imports only that one, so that `calc` starts without the server's libraries."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -44,6 +45,8 @@ def main(arguments: list[str] | None = None) -> int:
             command.configure(subparser)
             subparser.set_defaults(run=command.run)
     options = parser.parse_args(arguments or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # for JSON and Markdown that are redirected, whatever the locale
     try:
         status: int = options.run(options)
         sys.stdout.flush()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 from msgspec import Raw, Struct
@@ -79,10 +80,17 @@ _decode_status = decoder(PodStatus, "status")
 _decode_object = decoder(dict[str, Any], "")
 
 
+def _intended_kind(kind: str) -> str | None:
+    """A kind that is only mistyped must be refused, not skipped as one without pods."""
+    return KNOWN_KINDS.get(kind.lower()) or KNOWN_KINDS.get(
+        "".join(filter(str.isalnum, normalize("NFKC", kind[:100]))).lower()
+    )
+
+
 def has_pods(document: Document) -> bool:
     if document.event in ("BOOKMARK", "ERROR") or document.kind in NEVER_READ:
         return False
-    if document.kind.lower() in KNOWN_KINDS:
+    if _intended_kind(document.kind):
         return True
     try:
         return bool(_decode_custom(document.spec).template.spec.containers)
@@ -94,7 +102,7 @@ def read_manifest(document: Document, defaults: Defaults, seen_at: int, faults: 
     """Raises InvalidError for a fault that stops the reading, and adds the others to `faults`."""
     if len(document.raw) > limits.OBJECT_BYTES:
         raise InvalidError(f"is over {limits.OBJECT_BYTES // limits.MIB} MiB, which the API server would refuse too")
-    if (kind := KNOWN_KINDS.get(document.kind.lower(), document.kind)) != document.kind:
+    if (kind := _intended_kind(document.kind) or document.kind) != document.kind:
         raise InvalidError(f"{quoted(document.kind)} is not a kind: did you mean {kind}?", "kind")
     fields = _decode_fields(document.metadata)
     if fields.pop("managedFields", None) is not None:  # half of a pod's bytes: never go through them again

@@ -78,11 +78,11 @@ def _quote(text: Any) -> str:
 
 def _clean_metadata(raw: Raw) -> str:
     metadata = _decode(raw) or {}
-    _drop_bookkeeping(metadata)
+    drop_bookkeeping(metadata)
     return _encode(metadata).decode()
 
 
-def _drop_bookkeeping(metadata: dict[str, Any]) -> None:
+def drop_bookkeeping(metadata: dict[str, Any]) -> None:
     metadata.pop("managedFields", None)
     if isinstance(annotations := metadata.get("annotations"), dict):
         annotations.pop(LAST_APPLIED, None)
@@ -92,7 +92,7 @@ def _clean_pod_spec(sent: str) -> str:
     spec = _decode(sent)
     for key in CONTAINER_LISTS if spec else ():
         for container in spec.get(key) or ():
-            _redact_env(container)
+            redact_env(container)
     return _encode(spec).decode()
 
 
@@ -102,7 +102,7 @@ def _clean_declared_spec(document: Document) -> str:
     return _encode(spec).decode()
 
 
-def _redact_env(holder: dict[str, Any]) -> None:
+def redact_env(holder: dict[str, Any]) -> None:
     if isinstance(variables := holder.get("env"), list):
         for variable in variables:
             if isinstance(variable, dict) and variable.get("value") is not None:
@@ -111,9 +111,9 @@ def _redact_env(holder: dict[str, Any]) -> None:
 
 def _clean_everywhere(value: Any) -> None:
     if isinstance(value, dict):
-        _redact_env(value)
+        redact_env(value)
         if isinstance(metadata := value.get("metadata"), dict):
-            _drop_bookkeeping(metadata)
+            drop_bookkeeping(metadata)
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             _clean_everywhere(inner)

@@ -31,6 +31,7 @@ def test_all_faults_are_named_at_once_and_nothing_is_stored(api):
     ("body", "field", "fix"),
     [
         ({"kind": "pod"}, "kind", "did you mean Pod?"),
+        ({"kind": " Deployment."}, "kind", "did you mean Deployment?"),
         ({"kind": "Deployment", "metadata": {"name": "a"}, "spec": {}}, "spec.template", "indentation"),
         ({"kind": "Pod", "spec": {"containers": {"name": "a"}}}, "spec.containers", "must be a list"),
         (workload(labels={"version": 1}), "spec.template.metadata.labels", "put the value in quotes"),

@@ -88,6 +88,7 @@ def test_kinds_without_pods_are_skipped_and_counted(api):
         ('{"kind": "List", "items": [3]}', "not a Kubernetes object"),
         ("name: {{ .Values.name }}", "not yet rendered"),
         ("a: *nowhere", "no anchor"),
+        (SIDECAR + SIDECAR, "put --- between objects"),
         (b"a: \xff\xfe\xfd", "not valid"),
     ],
 )

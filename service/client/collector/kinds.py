@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from service.intake.stencils import CONTAINER_LISTS, _drop_bookkeeping, _redact_env
+from service.intake.stencils import CONTAINER_LISTS, drop_bookkeeping, redact_env
 
 
 class Kind(NamedTuple):
@@ -30,10 +30,10 @@ def trim(kind: Kind, item: dict[str, Any]) -> dict[str, Any]:
     item["kind"] = kind.name  # the items of a list have none
     metadata = item["metadata"]
     if kind is POD:
-        _drop_bookkeeping(metadata)
+        drop_bookkeeping(metadata)
         for key in CONTAINER_LISTS:
             for container in item["spec"].get(key) or ():
-                _redact_env(container)
+                redact_env(container)
         return item
     item["metadata"] = {key: metadata[key] for key in ("name", "namespace") if key in metadata}
     if kind is NODE:
