@@ -41,7 +41,11 @@ def upgrade() -> None:
         op.f("holds_cluster_id_declared_end_at_idx"), "holds", ["cluster_id", "declared", "end_at"], unique=False
     )
     op.create_index(
-        op.f("holds_cluster_id_declared_start_at_idx"), "holds", ["cluster_id", "declared", "start_at"], unique=False
+        op.f("holds_cluster_id_declared_start_at_idx"),
+        "holds",
+        ["cluster_id", "declared", "start_at"],
+        unique=False,
+        postgresql_with={"fillfactor": 65},
     )
     op.create_index(op.f("holds_node_id_idx"), "holds", ["node_id"], unique=False)
     op.create_index(op.f("holds_workload_id_end_at_idx"), "holds", ["workload_id", "end_at"], unique=False)
@@ -284,3 +288,4 @@ def upgrade() -> None:
         sa.UniqueConstraint("workload_id", "digest", name=op.f("series_workload_id_digest_key")),
         comment="Pods of one workload that reports cannot tell apart",
     )
+    op.execute("ALTER INDEX items_pkey SET (fillfactor = 65)")

@@ -39,6 +39,10 @@ metadata = MetaData(
 
 Name = Text(collation="C")  # sorts as Kubernetes does, whatever the database's locale
 
+# An index in order of arrival gets a second entry when a pod ends. Packed tight, each page would split and stay half
+# empty. The first migration gives the primary key of `items` the same setting.
+ROOM_FOR_A_REWRITE = {"fillfactor": 65}
+
 
 def _id(type_: Any = Integer) -> Column[int]:
     return Column("id", type_, Identity(), primary_key=True)
@@ -181,7 +185,7 @@ holds = Table(
     PrimaryKeyConstraint("workload_id", "start_at", "item_id"),
     CheckConstraint("start_at < end_at AND pods > 0", "not_empty"),
     Index(None, "workload_id", "end_at"),
-    Index(None, "cluster_id", "declared", "start_at"),
+    Index(None, "cluster_id", "declared", "start_at", postgresql_with=ROOM_FOR_A_REWRITE),
     Index(None, "cluster_id", "declared", "end_at"),
     Index(None, "node_id"),
     comment="The truth that rollups and peaks derive from",
