@@ -6,12 +6,18 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import fresh, week, year
+from benchmarks import bodies, dump, fresh, week, year
 from service.store.database import Database
 from service.store.embedded import embedded_postgres
 from service.store.migrate import migrate
 
-PARTS = {"fresh": fresh.measure, "week": week.measure, "year": year.measure}
+PARTS = {
+    "fresh": fresh.measure,
+    "bodies": bodies.measure,
+    "dump": dump.measure,
+    "week": week.measure,
+    "year": year.measure,
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(

@@ -62,7 +62,7 @@ class Fleet:
                         following = end - random.randrange(20)  # a new pod starts before the old one has gone
                     else:
                         end = time + random.randrange(5, 120)
-                        following = time + (period + index if index else YEAR * 10 // self.pods_a_year)
+                        following = time + (period + index % 61 - 30 if index else YEAR * 10 // self.pods_a_year)
                     started.append(Lifetime(templates[index], time, end))
                     time = following
                 slots[slot] = index, time

@@ -28,7 +28,7 @@ class Template:
         return self.millicores + 100 * self.meshed
 
     def owner_name(self, start: int) -> str:
-        return f"{self.name}-{start // 60 if self.kind == 'CronJob' else f'{self.release:010x}'}"
+        return f"{self.name}-{start // 60 if self.kind == 'CronJob' else f'd{self.release:09x}'}"
 
 
 def suffix(random: Random) -> str:
