@@ -58,6 +58,21 @@ def run(connection: Connection, statement: str, given: Given | None = None, **pa
         return cursor.fetchall() if cursor.description else []
 
 
+def look_up(connection: Connection, table: str, columns: str, keys: Given) -> list[Row]:
+    """These columns of the rows that have the keys, which are named like the table's own columns."""
+    return run(connection, _by_key(table, columns, keys), keys)
+
+
+def remove(connection: Connection, table: str, keys: Given) -> None:
+    run(connection, f"DELETE FROM {table} WHERE ctid = ANY(ARRAY({_by_key(table, 'ctid', keys)}))", keys)
+
+
+def _by_key(table: str, columns: str, keys: Given) -> str:
+    # One index probe per key. As a plain join, stale statistics can make it compare every key with every row.
+    condition = " AND ".join(f"{name} = given.{name}" for name in _split(keys.columns)[0])
+    return f"SELECT found.* FROM {{given}}, LATERAL (SELECT {columns} FROM {table} WHERE {condition} OFFSET 0) found"
+
+
 def copy(connection: Connection, table: str, columns: str, rows: Iterable[Sequence[Any]]) -> None:
     names, types = _split(columns)
     with _cursor(connection) as cursor, cursor.copy(f"COPY {table} ({', '.join(names)}) FROM STDIN BINARY") as stream:

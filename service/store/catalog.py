@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from service.history.entries import Declared, Entry, digest
 from service.kube.owners import Workload
-from service.store.bulk import Given, Row, run
+from service.store.bulk import Given, Row, look_up, run
 
 MAX_REMEMBERED = 50_000
 
@@ -81,7 +81,7 @@ def _existing(connection: Connection, table: str, key: str, wanted: Given) -> di
     if len(remembered) > MAX_REMEMBERED:
         remembered.clear()
     unknown = wanted._replace(rows=[each for each in wanted.rows if each not in remembered])
-    for row in run(connection, f"SELECT id, {key} FROM {{given}} JOIN {table} USING ({key})", unknown):
+    for row in look_up(connection, table, f"id, {key}", unknown):
         remembered[row[1:]] = row[0]
     return {tuple(each): remembered[each] for each in wanted.rows if each in remembered}
 

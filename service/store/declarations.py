@@ -10,7 +10,7 @@ from service.history.entries import Declared
 from service.history.holds import Declaration, Hold, declared_holds
 from service.kube.replicas import RUN_TO_COMPLETION
 from service.store import holds
-from service.store.bulk import Given, run
+from service.store.bulk import Given, look_up, remove, run
 from service.store.catalog import Filing
 
 RETIRED = (None, None, 0)
@@ -24,15 +24,12 @@ def declare(
     key = "workload_id, metadata_id, spec_id, explanation_id, series_id"
     columns = "workload_id int4, metadata_id int8, spec_id int8, explanation_id int8, series_id int4"
     names = {item: entry.name for item, entry in zip(keys, entries, strict=True)}
-    run(
+    found = run(
         connection,
         f"""INSERT INTO items ({key}, name, cluster_id, cutouts) SELECT given.*, %(cluster_id)s, '' FROM {{given}}
-            ON CONFLICT ({key}) WHERE uid IS NULL DO NOTHING""",
+            ON CONFLICT ({key}) WHERE uid IS NULL DO UPDATE SET name = excluded.name RETURNING {key}, id""",
         Given(f"{columns}, name text", [(*item, name) for item, name in names.items()]),
         cluster_id=cluster_id,
-    )
-    found = run(
-        connection, f"SELECT {key}, id FROM {{given}} JOIN items USING ({key}) WHERE uid IS NULL", Given(columns, names)
     )
     ids = {row[:-1]: row[-1] for row in found}
     made = [
@@ -49,12 +46,8 @@ def retire(connection: Connection, cluster_id: int, workload_id: int, time: int)
 
 def give_way(connection: Connection, cluster_id: int, first_pods: Mapping[int, int]) -> None:
     """Note when each workload's earliest real pod was created."""
-    earlier = run(
-        connection,
-        """SELECT id, time FROM {given} JOIN workloads USING (id)
-           WHERE first_observed_at IS NULL OR first_observed_at > time""",
-        Given("id int4, time int8", first_pods.items()),
-    )
+    known = look_up(connection, "workloads", "id, first_observed_at", Given("id int4", [(id_,) for id_ in first_pods]))
+    earlier = [(id_, first_pods[id_]) for id_, time in known if time is None or first_pods[id_] < time]
     with _recomputing_holds(connection, cluster_id, dict(earlier)):
         statement = "UPDATE workloads SET first_observed_at = time FROM {given} WHERE workloads.id = given.id"
         run(connection, statement, Given("id int4, time int8", earlier))
@@ -69,12 +62,8 @@ def _record(connection: Connection, cluster_id: int, made: Sequence[tuple[int, D
         rows[workload_id, time, declared[0] is None] = declared
         since[workload_id] = min(time, since.get(workload_id, time))
     with _recomputing_holds(connection, cluster_id, since):
-        run(
-            connection,
-            """DELETE FROM declarations d USING {given}
-               WHERE (d.workload_id, d.time, d.retired) = (given.id, given.time, true)""",
-            Given("id int4, time int8", [key[:2] for key in rows]),
-        )
+        retirements = Given("workload_id int4, time int8, retired bool", [(*key[:2], True) for key in rows])
+        remove(connection, "declarations", retirements)
         run(
             connection,
             """INSERT INTO declarations (workload_id, time, retired, item_id, series_id, replicas) SELECT * FROM {given}

@@ -10,7 +10,7 @@ from service.history.holds import BLOCK, DAY, FOREVER, Hold
 from service.history.peaks import Delta
 from service.history.sizes import levels_of
 from service.store import tracks
-from service.store.bulk import Given, copy, run
+from service.store.bulk import Given, copy, look_up, remove, run
 
 HOLD_COLUMNS = "item_id int8, series_id int4, start_at int8, end_at int8, pods int4, node_id int4, resumes bool"
 
@@ -32,15 +32,8 @@ def replace(connection: Connection, cluster_id: int, old: Iterable[Hold], new: I
     # A pod that changed owner may still remember the series of a workload that was since forgotten.
     removed = [hold for hold in before - after if hold.series_id in series]
     added = sorted((hold for hold in after - before if hold.series_id in series), key=lambda hold: hold.start)
-    run(
-        connection,
-        """DELETE FROM holds h USING {given}
-           WHERE (h.workload_id, h.start_at, h.item_id) = (given.workload_id, given.start_at, given.item_id)""",
-        Given(
-            "workload_id int4, start_at int8, item_id int8",
-            [(series[h.series_id][0], h.start, h.item_id) for h in removed],
-        ),
-    )
+    keys = [(series[hold.series_id].workload_id, hold.start, hold.item_id) for hold in removed]
+    remove(connection, "holds", Given("workload_id int4, start_at int8, item_id int8", keys))
     if added:
         rows = ((*h, cluster_id, series[h.series_id].workload_id, series[h.series_id].declared) for h in added)
         copy(connection, "holds", f"{HOLD_COLUMNS}, cluster_id int4, workload_id int4, declared bool", rows)
@@ -55,12 +48,8 @@ def replace(connection: Connection, cluster_id: int, old: Iterable[Hold], new: I
 
 
 def _series(connection: Connection, ids: set[int]) -> dict[int, Series]:
-    rows = run(
-        connection,
-        """SELECT s.id, s.workload_id, w.namespace_id, s.declared, s.size
-           FROM {given} JOIN series s USING (id) JOIN workloads w ON w.id = s.workload_id""",
-        Given("id int4", [(id_,) for id_ in ids]),
-    )
+    columns = "id, workload_id, (SELECT namespace_id FROM workloads w WHERE w.id = workload_id), declared, size"
+    rows = look_up(connection, "series", columns, Given("id int4", [(id_,) for id_ in ids]))
     return {row[0]: Series(*row[1:]) for row in rows}
 
 
@@ -91,12 +80,7 @@ def _add_to_rollups(connection: Connection, cluster_id: int, deltas: Deltas, ser
         Given(f"{key_columns}, declared bool, net int8, moment int8", rows),
         cluster_id=cluster_id,
     )
-    run(
-        connection,
-        """DELETE FROM rollups r USING {given} WHERE (r.workload_id, r.span, r.start_at, r.series_id)
-               = (given.workload_id, given.span, given.start_at, given.series_id)""",
-        Given(key_columns, emptied),
-    )
+    remove(connection, "rollups", Given(key_columns, emptied))
 
 
 def _add_to_peaks(connection: Connection, cluster_id: int, deltas: Deltas, series: Mapping[int, Series]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, select
 
 from service.history.holds import FOREVER, Hold
-from service.store.bulk import Given, run
+from service.store.bulk import Given, look_up, run
 from service.store.filters import Filters
 from service.store.pods import decode_facts, unpack_uid
 from service.store.tables import clusters, documents, items, nodes, series, workloads
@@ -110,4 +110,4 @@ def _declared_holds(connection: Connection, wanted: set[tuple[int, int]]) -> dic
 
 def _values(connection: Connection, table: str, column: str, ids: set[int]) -> dict[int, Any]:
     given = Given("id int8", [(id_,) for id_ in ids])
-    return dict(run(connection, f"SELECT id, {column} FROM {{given}} JOIN {table} USING (id)", given))
+    return dict(look_up(connection, table, f"id, {column}", given))

@@ -13,7 +13,7 @@ from service.history.entries import Observed
 from service.history.facts import NO_VERSION, PodFacts, Sighting
 from service.history.holds import FOREVER, Hold
 from service.store import holds
-from service.store.bulk import Given, copy, run
+from service.store.bulk import Given, copy, look_up, remove, run
 from service.store.catalog import Filing
 
 UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
@@ -88,15 +88,8 @@ class StoredPod(Struct, gc=False):
 
 def known(connection: Connection, cluster_id: int, uids: Collection[str]) -> dict[str, Known]:
     packed = {pack_uid(uid): uid for uid in uids}
-    rows = run(
-        connection,
-        """SELECT given.uid, found.* FROM {given}, LATERAL (
-               SELECT id, version, settled_at, gone_at, stamped_at FROM items
-               WHERE cluster_id = %(cluster_id)s AND uid = given.uid LIMIT 1
-           ) found""",
-        Given("uid bytea", [(uid,) for uid in sorted(packed)]),
-        cluster_id=cluster_id,
-    )
+    keys = Given("cluster_id int4, uid bytea", [(cluster_id, uid) for uid in sorted(packed)])
+    rows = look_up(connection, "items", f"uid, {', '.join(Known._fields)}", keys)
     return {packed[row[0]]: Known(*row[1:]) for row in rows}
 
 
@@ -112,9 +105,7 @@ class OpenedPods:
     def load(self, ids: Iterable[int]) -> list[StoredPod]:
         given = Given("id int8", [(id_,) for id_ in ids])
         pods = []
-        for id_, uid, *fields, last_seen, facts in run(
-            self._connection, f"SELECT {_SELECTED} FROM {{given}} JOIN items USING (id)", given
-        ):
+        for id_, uid, *fields, last_seen, facts in look_up(self._connection, "items", _SELECTED, given):
             pod = StoredPod(id_, unpack_uid(uid), *fields)
             pod.facts = decode_facts(facts)
             pod.facts.last_seen = last_seen  # roll calls are folded into the column alone
@@ -134,7 +125,7 @@ class OpenedPods:
         if not changed:
             return []
         rewritten = [(pod.id,) for pod, _ in changed if pod.id in self._rows]
-        run(self._connection, "DELETE FROM items USING {given} WHERE items.id = given.id", Given("id int8", rewritten))
+        remove(self._connection, "items", Given("id int8", rewritten))
         rows = (
             (*row, self._cluster_id, None if (v := pod.facts.latest.version) == NO_VERSION else v, pod.facts.settled_at)
             for pod, row in changed

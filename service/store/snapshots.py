@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from service.history.holds import FOREVER
-from service.store.bulk import Given, array_literal, run
+from service.store.bulk import Given, array_literal, look_up, remove, run
 from service.store.pods import OpenedPods, StoredPod
 
 WHOLE_CLUSTER = ""
@@ -147,7 +147,7 @@ def remember_mentions(connection: Connection, cluster_id: int, uids: Iterable[st
 def take_mentions(connection: Connection, cluster_id: int, uids: Sequence[str]) -> dict[str, int]:
     if not uids or not run(connection, "SELECT 1 FROM mentions WHERE cluster_id = %(id)s LIMIT 1", id=cluster_id):
         return {}
-    statement = (
-        "DELETE FROM mentions m USING {given} WHERE cluster_id = %(id)s AND m.uid = given.uid RETURNING m.uid, time"
-    )
-    return dict(run(connection, statement, Given("uid text", [(uid,) for uid in uids]), id=cluster_id))
+    keys = Given("cluster_id int4, uid text", [(cluster_id, uid) for uid in uids])
+    times: dict[str, int] = dict(look_up(connection, "mentions", "uid, time", keys))
+    remove(connection, "mentions", keys._replace(rows=[(cluster_id, uid) for uid in times]))
+    return times

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from service.history import peaks
 from service.history.peaks import Delta, Node, Place
 from service.kube.faults import InvalidError
-from service.store.bulk import Given, run
+from service.store.bulk import Given, look_up, remove, run
 
 _decode = msgspec.msgpack.Decoder(Node).decode
 _encode = msgspec.msgpack.encode
@@ -42,14 +42,8 @@ def tracks_of(cluster_id: int, namespace_id: int, workload_id: int, declared: bo
 
 
 def load(connection: Connection, depth: int, places: Collection[Place]) -> dict[Place, Node]:
-    rows = run(
-        connection,
-        """SELECT given.track, given.start_at, found.node FROM {given}, LATERAL (
-               SELECT node FROM peaks WHERE (track, depth, start_at) = (given.track, %(depth)s, given.start_at) LIMIT 1
-           ) found""",
-        Given("track int8, start_at int8", places),
-        depth=depth,
-    )
+    keys = Given("depth int2, track int8, start_at int8", [(depth, *place) for place in places])
+    rows = look_up(connection, "peaks", "track, start_at, node", keys)
     return {(track, start): _decode(node) for track, start, node in rows}
 
 
@@ -67,12 +61,7 @@ def add(connection: Connection, cluster_id: int, deltas: Mapping[int, list[Delta
         cluster_id=cluster_id,
     )
     emptied = [(track, depth, start) for depth, (track, start), node in changed if not node.offsets]
-    run(
-        connection,
-        """DELETE FROM peaks p USING {given}
-           WHERE (p.track, p.depth, p.start_at) = (given.track, given.depth, given.start_at)""",
-        Given("track int8, depth int2, start_at int8", emptied),
-    )
+    remove(connection, "peaks", Given("track int8, depth int2, start_at int8", emptied))
 
 
 def bucket_peaks(
