@@ -115,6 +115,8 @@ def read_body() -> bytes:
         raise UnreadableError(f"the body is cut short: {len(raw)} of {length} bytes arrived")
     if encoding == "identity":
         return raw
+    if len(start := body.gunzip(raw, SMALL_BODY)) < SMALL_BODY:
+        return start
     _wait_for_turn()
     return body.gunzip(raw)
 

@@ -24,9 +24,9 @@ def check_size(length: int) -> None:
         raise TooLargeError(f"the body is over {limits.BODY_BYTES // limits.MIB} MiB: {limits.SEND_LESS}")
 
 
-def gunzip(body: bytes) -> bytes:
+def gunzip(body: bytes, at_most: int = limits.BODY_BYTES + 1) -> bytes:
     try:
-        plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limits.BODY_BYTES + 1)
+        plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(at_most)
     except (OSError, EOFError, zlib.error):
         raise UnreadableError("the body is not gzip, or it is cut short") from None
     check_size(len(plain))

@@ -115,6 +115,8 @@ def put(mapping: dict[str, Any], key_event: Any, key: Any, value: Any) -> None:
     """Adds one entry to a mapping, or with `<<` several."""
     if isinstance(key, list | dict):
         raise UnreadableError(f"the key at {_place(key_event)} is not text: is this a template not yet rendered?")
+    if key in ("kind", "items") and key in mapping and key_event.start_mark.column == 0:  # the first would be lost
+        raise UnreadableError(f"{key} comes a second time at {_place(key_event)}: put --- between objects")
     if key != MERGE:
         mapping[key if isinstance(key, str) else str(key).lower()] = value
         return
