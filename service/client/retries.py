@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from service.client.backoff import pause_after
 from service.client.connection import AwayError
 
 T = TypeVar("T")
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
 SECONDS_AT_FIRST = 10  # the address may just be wrong
 SECONDS_ONCE_ANSWERED = 120  # enough for a restart or a failover
 
@@ -23,18 +23,17 @@ class Retries:
     def __call__(self, request: Callable[[], T]) -> T:
         usual = SECONDS_ONCE_ANSWERED if self._answered else SECONDS_AT_FIRST
         seconds = usual if self.seconds is None else self.seconds
-        deadline, pause = None, FIRST_PAUSE
+        deadline, failures = None, 0
         while True:
             try:
                 reply = request()
             except AwayError as error:
-                is_first, deadline = deadline is None, deadline or time.monotonic() + seconds
+                failures, deadline = failures + 1, deadline or time.monotonic() + seconds
                 if (left := deadline - time.monotonic()) <= error.retry_after:
                     raise
-                if is_first:
+                if failures == 1:
                     self.announce(f"{error}; trying again for up to {seconds} s")
-                time.sleep(min(left, max(pause, error.retry_after)))
-                pause = min(2 * pause, LONGEST_PAUSE)
+                time.sleep(min(left, max(pause_after(failures), error.retry_after)))
             else:
                 self._answered = True
                 return reply

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from service.client.backoff import pause_after
 from service.client.collector.api_server import ApiServer, ClusterError
-from service.client.collector.backoff import pause_after
 from service.client.collector.follower import Follower
 from service.client.collector.kinds import SURROUNDINGS
 from service.client.collector.outbox import Outbox

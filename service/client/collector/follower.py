@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NoReturn
 
+from service.client.backoff import pause_after
 from service.client.collector.api_server import GONE, ApiServer, ClusterError, Event
-from service.client.collector.backoff import pause_after
 from service.client.collector.kinds import Kind
 from service.client.collector.outbox import Outbox
 from service.client.collector.parcels import Parcel

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from service.client.collector.backoff import FIRST_SECONDS, pause_after
+from service.client.backoff import FIRST_SECONDS, pause_after
 from service.client.collector.parcels import DELETION, Events, Parcel, Snapshot
 from service.client.connection import AwayError, Connection, RefusedError
 from service.kube.faults import PodledgerError
