@@ -45,7 +45,7 @@ $(UV):
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
 	@touch $@
 
-benchmark: install  ## About 25 minutes. ARGS="--size 500000" is quicker.
+benchmark: install  ## About 30 minutes. ARGS="--size 500000" is quicker.
 	$(BIN)/python -m benchmarks $(ARGS)
 
 vendor:  ## Copy the pinned uPlot into the package. Only this needs Node.
