@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import shutil
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,8 +30,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "limit_request_line": 8190,
             "control_socket_disable": True,
             "when_ready": lambda arbiter: on_ready(str(arbiter.LISTENERS[0])),
-            # Else Ctrl-C waits for every thread, even one that a silent client holds. Open transactions roll back.
-            "worker_int": lambda _: os._exit(0),
+            "post_worker_init": _quit_at_once_on_ctrl_c,
             "logger_class": _RootLogger,
         }
         super().__init__()
@@ -44,6 +44,16 @@ class Server(BaseApplication):  # type: ignore[misc]
         gc.freeze()
         gc.set_threshold(200_000)
         return self._app
+
+
+def _quit_at_once_on_ctrl_c(_: object) -> None:
+    """Open transactions roll back.
+
+    A worker gets both the terminal's SIGINT and the master's SIGQUIT, and gunicorn's own handler takes a lock, so the
+    second can hang in the first. It also waits for every thread, even one that a silent client holds.
+    """
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, lambda *_: os._exit(0))
 
 
 class _RootLogger(Logger):  # type: ignore[misc]

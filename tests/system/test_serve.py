@@ -22,11 +22,14 @@ def core_hours(server):
 
 
 def test_ctrl_c_stops_everything_and_the_data_stays(processes):
-    server = processes.serve()
+    server = processes.serve(workers=3)
     store(server)
+    wait_for(lambda: server.log.read_text().count("Booting worker") == 3)
+    assert [core_hours(server) for _ in range(20)] == [10] * 20
     started = [processes.postgres_pid(), *children(server.process.pid)]
     assert server.stop() == 0
     assert not any(map(is_running, started))
+    assert "SIGKILL" not in server.log.read_text()
     assert core_hours(processes.serve()) == 10
 
 
