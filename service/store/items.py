@@ -72,8 +72,8 @@ def matching(
     holds = _declared_holds(connection, {(row.workload_id, row.id) for row in rows if row.uid is None})
     for row in rows:
         if row.facts:
-            facts = decode_facts(row.facts)
-            facts.last_seen, facts.startup_end = row.last_seen, 0
+            facts = decode_facts(row.facts, row.last_seen)
+            facts.startup_end = 0
             holds[row.id] = facts.holds(row.id, row.node_id, row.gone_at)
     bodies = _values(connection, documents.name, "body", {id_ for row in rows for id_ in row[9:12]})
     shapes = _values(connection, series.name, "shape", {hold.series_id for each in holds.values() for hold in each})

@@ -18,7 +18,7 @@ from service.store.catalog import Filing
 
 UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 
-decode_facts = msgspec.msgpack.Decoder(PodFacts).decode
+_decode = msgspec.msgpack.Decoder(PodFacts).decode
 _encode = msgspec.msgpack.encode
 
 COLUMNS = """id int8, uid bytea, name text, workload_id int4, series_id int4, node_id int4, metadata_id int8,
@@ -33,6 +33,12 @@ def pack_uid(uid: str) -> bytes:
 
 def unpack_uid(packed: bytes) -> str:
     return str(uuid.UUID(bytes=packed)) if len(packed) == 16 else packed.rstrip(b"\0").decode()
+
+
+def decode_facts(packed: bytes, last_seen: int) -> PodFacts:
+    facts = _decode(packed)
+    facts.last_seen = last_seen  # roll calls are folded into the column alone
+    return facts
 
 
 class Known(NamedTuple):
@@ -107,8 +113,7 @@ class OpenedPods:
         pods = []
         for id_, uid, *fields, last_seen, facts in look_up(self._connection, "items", _SELECTED, given):
             pod = StoredPod(id_, unpack_uid(uid), *fields)
-            pod.facts = decode_facts(facts)
-            pod.facts.last_seen = last_seen  # roll calls are folded into the column alone
+            pod.facts = decode_facts(facts, last_seen)
             self._rows[pod.id], self._holds[pod.id] = pod.row(), pod.holds()
             self.by_uid[pod.uid] = pod
             pods.append(pod)

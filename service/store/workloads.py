@@ -118,9 +118,7 @@ def forget(connection: Connection, workload: StoredWorkload) -> None:
         old = []
         for id_, node_id, gone_at, packed, last_seen in rows:
             if packed:
-                facts = decode_facts(packed)
-                facts.last_seen = last_seen
-                old += facts.holds(id_, node_id, gone_at)
+                old += decode_facts(packed, last_seen).holds(id_, node_id, gone_at)
         hold_store.replace(connection, workload.cluster_id, old, ())
     left = select(*HOLD_FIELDS).where(holds.c.workload_id == workload.id).limit(FORGET_AT_ONCE)
     while rest := [Hold(*row) for row in connection.execute(left)]:
