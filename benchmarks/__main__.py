@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import bodies, dump, fresh, week, year
-from service.store.database import Database
-from service.store.embedded import embedded_postgres
-from service.store.migrate import migrate
+from service.db.database import Database
+from service.db.migrate import migrate
+from service.embedded_postgres.launch import embedded_postgres
 
 PARTS = {
     "fresh": fresh.measure,

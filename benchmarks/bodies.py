@@ -12,8 +12,8 @@ import yaml
 from benchmarks import ingestion
 from benchmarks.fleet import Fleet
 from benchmarks.harness import seconds, serving, show
-from service.intake import limits
-from service.store.database import Database
+from service.db.database import Database
+from service.parsing import limits
 
 
 def measure(database: Database, url: str, size: int) -> None:

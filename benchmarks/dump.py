@@ -12,7 +12,7 @@ import msgspec
 from benchmarks.fleet import Fleet
 from benchmarks.harness import serving, show
 from benchmarks.pods import running_pod
-from service.store.database import Database
+from service.db.database import Database
 
 PODS, AT_SIZE = 150_000, 5_000_000
 TARGET_MEGABYTES = 300

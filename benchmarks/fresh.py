@@ -5,7 +5,7 @@ import time
 from benchmarks import ingestion
 from benchmarks.fleet import Fleet
 from benchmarks.harness import serving, show
-from service.store.database import Database
+from service.db.database import Database
 
 SNAPSHOT_PODS = 10_000
 

@@ -12,14 +12,16 @@ from msgspec.structs import replace
 
 from benchmarks.fleet import Lifetime
 from benchmarks.pods import Template, new_uid, node_name, running_pod, suffix
-from service.history.entries import Observed
+from service.db import clusters
+from service.db.database import Database
 from service.history.holds import DAY
-from service.intake.documents import Batch
+from service.ingest import pod_rows as pods
+from service.ingest import write as writing
+from service.ingest.compute import Delivery, Preparation
+from service.ingest.records import Observed
 from service.kube.lifecycle import Lifecycle, Start
 from service.kube.times import format_time
-from service.ledger.preparation import Delivery, Preparation
-from service.store import clusters, pods, writing
-from service.store.database import Database
+from service.parsing.documents import Batch
 
 
 class Loader:

@@ -17,8 +17,8 @@ from benchmarks.fleet import Fleet, Lifetime
 from benchmarks.harness import Client, percentile, seconds, serving, show
 from benchmarks.loading import Loader
 from benchmarks.year import settle
+from service.db.database import Database
 from service.history.holds import DAY
-from service.store.database import Database
 
 METRIC = "kube_pod_resource_request"
 QUERIES = {

@@ -12,8 +12,8 @@ from benchmarks import ingestion
 from benchmarks.fleet import BIG_WORKLOAD, Fleet
 from benchmarks.harness import Client, percentile, seconds, serving, show
 from benchmarks.loading import Loader
+from service.db.database import Database
 from service.history.holds import DAY
-from service.store.database import Database
 
 CLUSTER = "year"
 PODS_A_YEAR = 5_000_000

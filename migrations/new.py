@@ -1,4 +1,4 @@
-"""Draft a migration from the changes to `service/store/tables.py`: `python -m migrations.new "Add a thing"`."""
+"""Draft a migration from the changes to `service/db/tables.py`: `python -m migrations.new "Add a thing"`."""
 
 import sys
 import tempfile
@@ -7,9 +7,9 @@ from pathlib import Path
 from alembic import command
 from alembic.script import ScriptDirectory
 
-from service.store.database import connect
-from service.store.embedded import embedded_postgres
-from service.store.migrate import alembic_config, migrate
+from service.db.database import connect
+from service.db.migrate import alembic_config, migrate
+from service.embedded_postgres.launch import embedded_postgres
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, embedded_postgres(Path(scratch)) as url:

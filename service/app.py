@@ -5,8 +5,8 @@ from flask import Flask
 from service.api import access, health, metrics, problems, requests, views
 from service.api.specification import register_api
 from service.dashboard.site import register_dashboard
+from service.db.database import Database
 from service.settings import Settings
-from service.store.database import Database
 
 
 def create_app(database: Database, settings: Settings) -> Flask:

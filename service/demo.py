@@ -9,14 +9,14 @@ from typing import Any
 
 import msgspec
 
+from service.auth.context import Context
 from service.history.holds import DAY, FOREVER, HOUR
-from service.intake.documents import Batch
+from service.ingest.compute import Delivery
+from service.ingest.pipeline import ingest
+from service.inventory.clusters import forget_cluster, list_clusters
 from service.kube.times import format_time
-from service.ledger.clusters import forget_cluster, list_clusters
-from service.ledger.context import Context
-from service.ledger.ingest import ingest
-from service.ledger.preparation import Delivery
-from service.ledger.prices import parse_prices
+from service.parsing.documents import Batch
+from service.reports.prices import parse_prices
 
 Json = dict[str, Any]
 

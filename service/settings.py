@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from service.kube.faults import InvalidError
-from service.ledger.prices import Prices, parse_prices
-from service.store.database import DEFAULT_QUERY_SECONDS
+from service.db.database import DEFAULT_QUERY_SECONDS
+from service.errors import InvalidError
+from service.reports.prices import Prices, parse_prices
 
 T = TypeVar("T")
 

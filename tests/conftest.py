@@ -4,11 +4,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from service.app import create_app
+from service.db.database import Database
+from service.db.migrate import migrate
+from service.db.tables import metadata
+from service.embedded_postgres.launch import embedded_postgres
 from service.settings import Settings
-from service.store.database import Database
-from service.store.embedded import embedded_postgres
-from service.store.migrate import migrate
-from service.store.tables import metadata
 from tests.support.client import Api
 from tests.support.processes import Processes, new_database
 

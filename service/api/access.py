@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from flask import current_app, g, request
 
-from service.kube.faults import ForbiddenError, quoted
-from service.ledger.context import Context, Grant
-from service.ledger.tokens import authenticate
+from service.auth.context import Context, Grant
+from service.auth.tokens import authenticate
+from service.errors import ForbiddenError, quoted
 from service.settings import Settings
 
 COOKIE = "podledger_token"

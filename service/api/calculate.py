@@ -7,9 +7,9 @@ from service.api import parameters, schemas
 from service.api.parameters import Arguments, defaults_of, options_of
 from service.api.schemas import choice, flag, many, mapping, one, quantities, text, texts, whole
 from service.api.views import OBJECTS, OTHER_FORMATS, Reply, Routes, context, read_objects
-from service.calculator.layout import as_markdown, as_text
-from service.calculator.tables import diff_sections
-from service.ledger import estimates
+from service.inventory import calculations as estimates
+from service.rendering.calculation import diff_sections
+from service.rendering.sections import as_markdown, as_text
 
 routes = Routes("calculate", "What pods reserve, and what a change will cost")
 

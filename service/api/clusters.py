@@ -7,7 +7,7 @@ from service.api import parameters, schemas
 from service.api.parameters import Arguments
 from service.api.schemas import many, mapping, moment, one, quantities, text, whole
 from service.api.views import Reply, Routes, as_asked, context, no_content
-from service.ledger import clusters
+from service.inventory import clusters
 
 routes = Routes("clusters", "Clusters and their nodes")
 

@@ -10,8 +10,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from service.api.views import context
+from service.inventory.clusters import list_clusters
 from service.kube.times import parse_time
-from service.ledger.clusters import list_clusters
 
 blueprint = Blueprint("metrics", __name__)
 

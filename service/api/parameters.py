@@ -10,22 +10,22 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
-from service.history.windows import STEPS, read_window
-from service.intake.manifests import Defaults
+from service.db.filters import Filters
+from service.errors import quoted
+from service.ingest.compute import Delivery
+from service.inventory import paging
 from service.kube import names
 from service.kube.breakdown import Options
-from service.kube.faults import quoted
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import parse_resources
 from service.kube.selectors import parse_selector
 from service.kube.times import parse_time
 from service.kube.versions import Rules, parse_version
-from service.ledger import paging
-from service.ledger.preparation import Delivery
-from service.ledger.prices import parse_prices
-from service.ledger.reports import Query
-from service.store.filters import Filters
-from service.store.usage import LABEL
+from service.parsing.manifests import Defaults
+from service.reports.prices import parse_prices
+from service.reports.sums import LABEL
+from service.reports.usage import Query
+from service.reports.windows import STEPS, read_window
 
 Arguments = dict[str, Any]
 

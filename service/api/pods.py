@@ -7,8 +7,9 @@ from service.api import metrics, parameters, schemas
 from service.api.parameters import Arguments, delivery_of, filters_of
 from service.api.schemas import choice, many, mapping, moment, one, text, whole
 from service.api.views import OBJECTS, Reply, Routes, as_asked, context, read_body, read_objects
-from service.intake.snapshot_lists import MAX_UIDS, read_snapshot_lists
-from service.ledger import ingest, items
+from service.ingest import pipeline as ingest
+from service.inventory import pods as items
+from service.parsing.snapshot_lists import MAX_UIDS, read_snapshot_lists
 
 routes = Routes("pods", "Storing pods and manifests")
 

@@ -8,8 +8,9 @@ from service.api.parameters import Arguments, query_of
 from service.api.schemas import choice, many, mapping, moment, number, one, text, whole
 from service.api.views import Reply, Routes, context, csv_response, json_response
 from service.api.workloads import WORKLOAD
-from service.ledger import changes, reports
-from service.ledger.workloads import WorkloadPath
+from service.inventory.workloads import WorkloadPath
+from service.reports import changes
+from service.reports import usage as reports
 
 routes = Routes("reports", "What was reserved over time")
 

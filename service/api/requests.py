@@ -11,9 +11,9 @@ from typing import IO
 from flask import Response, g, request
 
 from service.api import metrics
-from service.intake import limits
-from service.kube.faults import NotFoundError
+from service.errors import NotFoundError
 from service.logs import request_id
+from service.parsing import limits
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""The parts that replies share: a pod's breakdown, its warnings, and faults."""
+"""The parts that replies share: a pod's breakdown, its warnings, and errors."""
 
 from typing import Any
 

@@ -15,10 +15,10 @@ from marshmallow import RAISE, Schema
 
 from service.api.csv_export import to_csv
 from service.api.parameters import Arguments
-from service.intake import body, limits
-from service.intake.documents import Batch
-from service.kube.faults import UnavailableError, UnreadableError
-from service.ledger.context import Context
+from service.auth.context import Context
+from service.errors import UnavailableError, UnreadableError
+from service.parsing import body, limits
+from service.parsing.documents import Batch
 
 View = TypeVar("View", bound=Callable[..., Any])
 Reply = dict[str, Any]

@@ -7,8 +7,8 @@ from service.api import parameters, schemas
 from service.api.parameters import Arguments, filters_of
 from service.api.schemas import choice, many, mapping, moment, one, quantities, text, whole
 from service.api.views import Reply, Routes, as_asked, context, no_content
-from service.ledger import workloads
-from service.ledger.workloads import WorkloadPath
+from service.inventory import workloads
+from service.inventory.workloads import WorkloadPath
 
 routes = Routes("workloads", "Workloads and their revisions")
 

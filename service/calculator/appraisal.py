@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from service.intake import limits
-from service.intake.documents import Document
-from service.intake.manifests import Defaults, Manifest, has_pods, read_manifest
-from service.intake.surroundings import REMEMBERED_KINDS, Surroundings, read_cluster_object
+from service.errors import FieldError, InvalidError, TooLargeError, WarningMessage
 from service.kube.breakdown import Breakdown, Options, break_down
 from service.kube.cluster_objects import ClusterObject
-from service.kube.faults import Fault, InvalidError, Notice, TooLargeError
+from service.parsing import limits
+from service.parsing.cluster_objects import REMEMBERED_KINDS, Surroundings, read_cluster_object
+from service.parsing.documents import Document
+from service.parsing.manifests import Defaults, Manifest, has_pods, read_manifest
 
 T = TypeVar("T")
 
@@ -24,22 +24,22 @@ class Item(NamedTuple):
     def explain(self) -> dict[str, Any]:
         """All but the names, which is the part that pods of one template share."""
         described = self.breakdown.describe()
-        described["warnings"] += map(describe_notice, self.manifest.notices)
+        described["warnings"] += map(describe_notice, self.manifest.warnings)
         return {"kind": self.manifest.document.kind, **described, "replicas": self.manifest.replicas._asdict()}
 
 
-def describe_notice(notice: Notice) -> dict[str, str]:
-    return {"code": notice.code, "message": notice.message}
+def describe_notice(warning: WarningMessage) -> dict[str, str]:
+    return {"code": warning.code, "message": warning.message}
 
 
 @dataclass(slots=True)
 class Appraiser:
-    """Reads one body. Faults are gathered instead of raised, so that the caller hears of all of them at once."""
+    """Reads one body. Errors are gathered instead of raised, so that the caller hears of all of them at once."""
 
     options: Options
     defaults: Defaults
     surroundings: Surroundings = field(default_factory=Surroundings)
-    faults: list[Fault] = field(default_factory=list)
+    errors: list[FieldError] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     _work: int = 0
 
@@ -66,21 +66,23 @@ class Appraiser:
             self.note(document, error)
 
     def note(self, document: Document, error: InvalidError) -> None:
-        self.faults += document.locate(error.faults)
-        if len(self.faults) > limits.FAULTS:
-            message = f"reading stopped here, after more than {limits.FAULTS:,} faults"
-            raise InvalidError([*self.faults[: limits.FAULTS], Fault(None, message, document.index)]) from None
+        self.errors += document.locate(error.errors)
+        if len(self.errors) > limits.FIELD_ERRORS:
+            message = f"reading stopped here, after more than {limits.FIELD_ERRORS:,} errors"
+            raise InvalidError(
+                [*self.errors[: limits.FIELD_ERRORS], FieldError(None, message, document.index)]
+            ) from None
 
     def appraise(self, document: Document, seen_at: int, evaluate: Callable[[Manifest], T]) -> tuple[Manifest, T]:
-        """Raises InvalidError with the faults of the reading and of `evaluate` together."""
-        faults: list[Fault] = []
+        """Raises InvalidError with the errors of the reading and of `evaluate` together."""
+        errors: list[FieldError] = []
         try:
-            manifest = read_manifest(document, self.defaults, seen_at, faults)
+            manifest = read_manifest(document, self.defaults, seen_at, errors)
             result = evaluate(manifest)
         except InvalidError as error:
-            faults += error.faults
-        if faults:
-            raise InvalidError(faults)
+            errors += error.errors
+        if errors:
+            raise InvalidError(errors)
         return manifest, result
 
     def break_down(self, manifest: Manifest) -> Breakdown:
@@ -92,6 +94,6 @@ class Appraiser:
             raise TooLargeError(f"the body has more than {limits.CONTAINERS:,} different containers: send it in parts")
         return breakdown
 
-    def raise_faults(self) -> None:
-        if self.faults:
-            raise InvalidError(sorted(self.faults, key=lambda fault: fault.document or 0))
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise InvalidError(sorted(self.errors, key=lambda field_error: field_error.document or 0))

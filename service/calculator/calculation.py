@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from service.calculator.appraisal import Appraiser, Item
-from service.intake import limits
-from service.intake.documents import Batch
-from service.intake.manifests import Defaults
-from service.intake.surroundings import read_resource_quota
+from service.errors import TooLargeError
 from service.kube.breakdown import Options
 from service.kube.cluster_objects import ClusterObject
-from service.kube.faults import TooLargeError
 from service.kube.owners import Workload
 from service.kube.quantity import ZERO
 from service.kube.quota import Quota, charge
 from service.kube.resources import add, printed, times
+from service.parsing import limits
+from service.parsing.cluster_objects import read_resource_quota
+from service.parsing.documents import Batch
+from service.parsing.manifests import Defaults
 
 UNNAMED = "unnamed"
 
@@ -39,7 +39,7 @@ def calculate(
         if document.kind == "ResourceQuota":
             with appraiser.reading(document):
                 quotas.append(read_resource_quota(document, defaults.namespace))
-    appraiser.raise_faults()
+    appraiser.raise_errors()
 
     counted = _each_workload_once(items)
     indexes = {item.manifest.document.index for item in counted}

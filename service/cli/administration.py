@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from service.kube.faults import UnavailableError
+from service.db.database import Database
+from service.db.migrate import migrate
+from service.embedded_postgres.launch import embedded_postgres
+from service.errors import UnavailableError
 from service.settings import Settings, from_environment
-from service.store.database import Database
-from service.store.embedded import embedded_postgres
-from service.store.migrate import migrate
 
 
 def add_data_dir(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from service.kube.faults import InvalidError
+from service.errors import InvalidError
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from service.cli.administration import add_data_dir, open_database, settings_of
-from service.store.backups import back_up
+from service.db.backups import back_up
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

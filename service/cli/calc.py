@@ -8,18 +8,19 @@ from typing import Any
 
 import msgspec
 
-from service.calculator import diff, tables
+from service.calculator import diff
 from service.calculator.calculation import calculate
-from service.calculator.layout import as_markdown, as_text
 from service.cli.arguments import STANDARD_INPUT, files_in, parsed_by, whole_number
-from service.intake.body import gunzip
-from service.intake.documents import Batch
-from service.intake.manifests import Defaults
+from service.errors import FieldError, InvalidError, PodledgerError
 from service.kube.breakdown import Options
-from service.kube.faults import Fault, InvalidError, PodledgerError
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import parse_resources
 from service.kube.versions import Rules, parse_version
+from service.parsing.body import gunzip
+from service.parsing.documents import Batch
+from service.parsing.manifests import Defaults
+from service.rendering import calculation as tables
+from service.rendering.sections import as_markdown, as_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -84,7 +85,7 @@ def _calculate(names: list[str], options: argparse.Namespace, *, may_be_blank: b
             Defaults(options.namespace, options.name, options.nodes),
         )
     except PodledgerError as error:
-        raise InvalidError([_in_its_file(fault, files, starts) for fault in error.faults]) from None
+        raise InvalidError([_in_its_file(field_error, files, starts) for field_error in error.errors]) from None
 
 
 def _read(name: str) -> bytes:
@@ -95,8 +96,8 @@ def _read(name: str) -> bytes:
     return gunzip(body) if name.endswith(".gz") else body
 
 
-def _in_its_file(fault: Fault, files: list[str], starts: list[int]) -> Fault:
-    index = len(starts) - 1 if fault.document is None else bisect_right(starts, fault.document) - 1
-    if fault.document is not None:
-        fault = msgspec.structs.replace(fault, document=fault.document - starts[index])
-    return Fault("standard input" if files[index] == STANDARD_INPUT else files[index], str(fault))
+def _in_its_file(field_error: FieldError, files: list[str], starts: list[int]) -> FieldError:
+    index = len(starts) - 1 if field_error.document is None else bisect_right(starts, field_error.document) - 1
+    if field_error.document is not None:
+        field_error = msgspec.structs.replace(field_error, document=field_error.document - starts[index])
+    return FieldError("standard input" if files[index] == STANDARD_INPUT else files[index], str(field_error))

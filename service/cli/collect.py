@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from service.api.parameters import parse_cluster, parse_namespace
 from service.cli.arguments import add_service, parsed_by, whole_number
 from service.client.connection import Connection
-from service.kube.faults import InvalidError, quoted
+from service.errors import InvalidError, quoted
 from service.kube.quantity import NANO, parse_quantity
 from service.logs import log_as_json
 
@@ -43,8 +43,8 @@ def run(options: argparse.Namespace) -> int:
         raise InvalidError(
             'collect needs the Kubernetes client: run `pip install ".[collect]"` in a clone of podledger'
         )
-    from service.client.collector.api_server import ApiServer
-    from service.client.collector.collector import Plan, collect_once, collect_until_interrupted
+    from service.collector.api_server import ApiServer
+    from service.collector.collector import Plan, collect_once, collect_until_interrupted
 
     log_as_json()
     gc.freeze()

@@ -6,8 +6,8 @@ import os
 import sys
 from importlib import import_module
 
-from service.calculator.layout import printable
-from service.kube.faults import PodledgerError
+from service.errors import PodledgerError
+from service.rendering.sections import printable
 
 COMMANDS = {
     "serve": "migrate the database and run the service",
@@ -22,7 +22,7 @@ COMMANDS = {
     "verify": "check the rollups against the holds, and repair them",
 }
 BAD_INPUT = 2  # as argparse has it; 1 is for a check that fails
-MAX_FAULTS_SHOWN = 100
+MAX_ERRORS_SHOWN = 100
 
 
 class _Version(argparse.Action):
@@ -51,10 +51,10 @@ def main(arguments: list[str] | None = None) -> int:
         status: int = options.run(options)
         sys.stdout.flush()
     except PodledgerError as error:
-        for fault in error.faults[:MAX_FAULTS_SHOWN]:
-            print(f"podledger: {printable(str(fault))}", file=sys.stderr)
-        if len(error.faults) > MAX_FAULTS_SHOWN:
-            print(f"podledger: and {len(error.faults) - MAX_FAULTS_SHOWN} more faults", file=sys.stderr)
+        for field_error in error.errors[:MAX_ERRORS_SHOWN]:
+            print(f"podledger: {printable(str(field_error))}", file=sys.stderr)
+        if len(error.errors) > MAX_ERRORS_SHOWN:
+            print(f"podledger: and {len(error.errors) - MAX_ERRORS_SHOWN} more errors", file=sys.stderr)
         return BAD_INPUT
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,22 +3,22 @@
 import argparse
 import time
 
-from service.calculator.layout import printable
 from service.cli.arguments import STANDARD_INPUT, add_service, files_in, parsed_by, whole_number
 from service.client import retries
 from service.client.connection import Connection
-from service.client.pages import in_pages
-from service.client.progress import Progress
-from service.client.read_ahead import read_ahead
-from service.client.roll import Roll
-from service.client.selection import Selection
-from service.client.sources import Source, share_read
-from service.client.staleness import Staleness
-from service.client.summary import summary, summary_of_failure
-from service.client.upload import MAX_KEPT, Upload
-from service.kube.faults import Fault, InvalidError, PodledgerError
+from service.errors import FieldError, InvalidError, PodledgerError
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.times import format_time, parse_time
+from service.push.pages import in_pages
+from service.push.progress import Progress
+from service.push.read_ahead import read_ahead
+from service.push.roll import Roll
+from service.push.selection import Selection
+from service.push.sources import Source, share_read
+from service.push.staleness import Staleness
+from service.push.summary import summary, summary_of_failure
+from service.push.upload import MAX_KEPT, Upload
+from service.rendering.sections import printable
 
 PASSED_ON = ("cluster", "kubernetes", "namespace", "name", "nodes", "on_error")
 SOME_SKIPPED, STOPPED, INTERRUPTED = 1, 2, 130
@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
         if roll:
             upload.complete(roll)
     except (PodledgerError, KeyboardInterrupt) as error:
-        _give_reasons(progress, upload, selection, error.faults if isinstance(error, PodledgerError) else [])
+        _give_reasons(progress, upload, selection, error.errors if isinstance(error, PodledgerError) else [])
         progress.say(summary_of_failure(upload.tally, stamp, meant_to_complete=roll is not None))
         return STOPPED if isinstance(error, PodledgerError) else INTERRUPTED
     _give_reasons(progress, upload, selection, [])
@@ -87,13 +87,13 @@ def _roll(options: argparse.Namespace) -> Roll | None:
     return Roll(options.namespace if options.complete == "namespace" else None, options.allow_empty)
 
 
-def _give_reasons(progress: Progress, upload: Upload, selection: Selection, fatal: list[Fault]) -> None:
+def _give_reasons(progress: Progress, upload: Upload, selection: Selection, fatal: list[FieldError]) -> None:
     tally = upload.tally
     progress.clear()
     stale = selection.staleness.warning() if selection.staleness and tally.sent else None
     for warning in filter(None, (stale, *tally.warnings)):
         progress.say(f"warning: {warning.message} [{warning.code}]")
-    for fault in (*tally.errors, *fatal[:MAX_KEPT]):
-        progress.say(fault)
+    for field_error in (*tally.errors, *fatal[:MAX_KEPT]):
+        progress.say(field_error)
     if more := tally.not_kept + len(fatal[MAX_KEPT:]):
         progress.say(f"and {more:,} more")

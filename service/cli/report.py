@@ -6,11 +6,11 @@ import sys
 
 import msgspec
 
-from service.calculator.layout import as_text
 from service.cli.arguments import add_service
+from service.cli.report_table import report_section
 from service.client.connection import Connection, RefusedError
-from service.client.report_table import report_section
-from service.kube.faults import Fault
+from service.errors import FieldError
+from service.rendering.sections import as_text
 
 # The service checks the values, so that its rules are in one place.
 PARAMETERS = {
@@ -55,8 +55,8 @@ def run(options: argparse.Namespace) -> int:
         else:
             print(as_text([report_section(connection.json("/v1/reports", query))]), end="")
     except RefusedError as error:
-        faults = [Fault(_flag(f.field), f.message) if f.field in PARAMETERS else f for f in error.faults]
-        raise RefusedError(error.status, faults) from None
+        errors = [FieldError(_flag(f.field), f.message) if f.field in PARAMETERS else f for f in error.errors]
+        raise RefusedError(error.status, errors) from None
     return 0
 
 

@@ -4,7 +4,7 @@ import argparse
 
 from service.cli import backup
 from service.cli.administration import open_database, settings_of
-from service.store.backups import restore
+from service.db.backups import restore
 
 configure = backup.configure
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from service import demo
 from service.api.access import is_loopback
+from service.auth.context import Context
+from service.auth.tokens import list_tokens
 from service.cli.administration import add_data_dir, open_database, settings_of
 from service.cli.arguments import parsed_by, whole_number
 from service.cli.gunicorn_server import Server, shared_metrics
-from service.kube.faults import InvalidError
-from service.ledger.context import Context
-from service.ledger.prices import parse_prices
-from service.ledger.tokens import list_tokens
+from service.db.database import Database
+from service.errors import InvalidError
 from service.logs import log_as_json
+from service.reports.prices import parse_prices
 from service.settings import Settings
-from service.store.database import Database
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,14 @@ import secrets
 import sys
 
 from service.api.parameters import parse_cluster, parse_namespace
-from service.calculator.layout import Section, as_text
+from service.auth import tokens
+from service.auth.context import SCOPES, Context, Grant
 from service.cli.administration import add_data_dir, open_database, settings_of
 from service.cli.arguments import parsed_by
-from service.kube.faults import quoted
+from service.errors import quoted
 from service.kube.names import NAME_PART_RULE, is_qualified_name
 from service.kube.times import format_time
-from service.ledger import tokens
-from service.ledger.context import SCOPES, Context, Grant
+from service.rendering.sections import Section, as_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

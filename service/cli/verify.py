@@ -3,7 +3,7 @@
 import argparse
 
 from service.cli.administration import add_data_dir, open_database, settings_of
-from service.ledger.verification import differences
+from service.db.verification import differences
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""The side that talks to a running podledger: pushing files, and collecting from a cluster."""
+"""The HTTP client that `push`, `report` and the collector share."""

@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 
 import msgspec
 
-from service.kube.faults import Fault, InvalidError, PodledgerError, UnavailableError, quoted
+from service.errors import FieldError, InvalidError, PodledgerError, UnavailableError, quoted
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 TIMEOUT_SECONDS = 180
@@ -20,8 +20,8 @@ WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 class RefusedError(PodledgerError):
     """The service answered no, and would again."""
 
-    def __init__(self, status: int, faults: list[Fault]) -> None:
-        super().__init__(faults)
+    def __init__(self, status: int, errors: list[FieldError]) -> None:
+        super().__init__(errors)
         self.status = status
 
 
@@ -34,7 +34,7 @@ class AwayError(UnavailableError):
 
 
 class _Problem(msgspec.Struct):
-    errors: list[Fault]
+    errors: list[FieldError]
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -86,15 +86,15 @@ class Connection:
             return msgspec.json.decode(reply)
         except msgspec.DecodeError:
             raise RefusedError(
-                200, [Fault(None, f"{self.url} is not podledger: it answered {quoted(reply)}")]
+                200, [FieldError(None, f"{self.url} is not podledger: it answered {quoted(reply)}")]
             ) from None
 
     def _failure(self, status: int, retry_after: str, reply: bytes) -> PodledgerError:
         try:
-            faults = msgspec.json.decode(reply, type=_Problem).errors
+            errors = msgspec.json.decode(reply, type=_Problem).errors
         except msgspec.DecodeError:
-            faults = []
-        faults = faults or [Fault(None, f"{self.url} answered with HTTP {status}: {quoted(reply)}")]
+            errors = []
+        errors = errors or [FieldError(None, f"{self.url} answered with HTTP {status}: {quoted(reply)}")]
         if status in WORTH_RETRYING:
-            return AwayError(str(faults[0]), int(retry_after) if retry_after.isdecimal() else 0)
-        return RefusedError(status, faults)
+            return AwayError(str(errors[0]), int(retry_after) if retry_after.isdecimal() else 0)
+        return RefusedError(status, errors)

@@ -7,11 +7,11 @@ from flask import render_template, request
 from service.calculator.calculation import calculate
 from service.dashboard.tables import Cell, Table
 from service.dashboard.units import amount, readable
-from service.intake.documents import Batch
-from service.intake.manifests import Defaults
+from service.errors import InvalidError, PodledgerError
 from service.kube.breakdown import Options
-from service.kube.faults import InvalidError, PodledgerError
 from service.kube.versions import OLDEST_MINOR, Rules, parse_version
+from service.parsing.documents import Batch
+from service.parsing.manifests import Defaults
 
 MAX_FORM_BYTES = 2 * 2**20
 MAX_DRAWN = 100
@@ -40,7 +40,7 @@ def calculator() -> str:
         reply = calculate(Batch().read(text.encode()), Options(_rules(version)), Defaults())
         outcome = {"calculation": reply, "drawn": reply["items"][:MAX_DRAWN], "totals": _totals(reply["totals"])}
     except PodledgerError as error:
-        outcome = {"faults": error.faults}
+        outcome = {"errors": error.errors}
     return render_template("calculator.html", text=text, version=version, versions=VERSIONS, **outcome)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from service.dashboard.units import figure, unit_of
 from service.history.holds import DAY
-from service.history.windows import Window
 from service.kube.resources import COMPUTE
 from service.kube.times import parse_time
+from service.reports.windows import Window
 
 Row = dict[str, Any]
 

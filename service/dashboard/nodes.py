@@ -10,11 +10,11 @@ from service.api.views import context
 from service.dashboard.page import arguments_of, link, local, render, workload_link
 from service.dashboard.tables import Cell, Table
 from service.dashboard.units import amount, readable
-from service.kube.faults import InvalidError
+from service.errors import InvalidError
+from service.inventory import clusters, paging
 from service.kube.pod import SIDES
 from service.kube.resources import COMPUTE
 from service.kube.times import parse_time
-from service.ledger import clusters, paging
 
 
 def nodes() -> str:

@@ -7,15 +7,15 @@ from flask import url_for
 
 from service.api.parameters import ReportParameters, query_of
 from service.api.views import context
+from service.auth.context import Context
 from service.dashboard.charts import chart_step, resource_charts, shown_resources
 from service.dashboard.page import CARRIED, arguments_of, given, link, render, workload_link
 from service.dashboard.tables import Cell, Table, money, number, percentage
 from service.dashboard.units import figure, unit_of
+from service.inventory.workloads import label_keys
 from service.kube.resources import COMPUTE, CPU, MEMORY
-from service.ledger.changes import changes_report
-from service.ledger.context import Context
-from service.ledger.reports import Query, fleet_report
-from service.ledger.workloads import label_keys
+from service.reports.changes import changes_report
+from service.reports.usage import Query, fleet_report
 
 Row = dict[str, Any]
 

@@ -10,9 +10,9 @@ from werkzeug.datastructures import MultiDict
 from service.api.parameters import Arguments, zone_names
 from service.api.views import context
 from service.dashboard.units import ago
-from service.kube.faults import Fault, InvalidError
+from service.errors import FieldError, InvalidError
+from service.inventory.clusters import list_clusters
 from service.kube.times import parse_time
-from service.ledger.clusters import list_clusters
 
 STALE_SECONDS = 15 * 60
 CARRIED = ("window", "from", "to", "tz", "prices")  # from one page to the next
@@ -28,7 +28,7 @@ def arguments_of(schema: type[Schema]) -> Arguments:
     try:
         arguments: Arguments = parameters.load(query)
     except ValidationError as error:
-        raise InvalidError(Fault(name, messages[0]) for name, messages in error.messages_dict.items()) from None
+        raise InvalidError(FieldError(name, messages[0]) for name, messages in error.messages_dict.items()) from None
     return arguments
 
 
@@ -51,7 +51,7 @@ def local(time: str | None, arguments: Arguments) -> str:
 
 
 def render(template: str, arguments: Arguments, only_cluster: str | None = None, **values: Any) -> str:
-    """With a notice for each cluster on the page that has stopped reporting."""
+    """With a warning for each cluster on the page that has stopped reporting."""
     caller = context()
     clusters = list_clusters(caller)["items"]
     shown = (only_cluster,) if only_cluster else arguments.get("cluster")

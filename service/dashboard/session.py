@@ -6,8 +6,8 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from service.api.access import COOKIE, refuse_cross_site
-from service.kube.faults import UnauthenticatedError
-from service.ledger.tokens import authenticate
+from service.auth.tokens import authenticate
+from service.errors import UnauthenticatedError
 
 blueprint = Blueprint("session", __name__)
 

@@ -20,10 +20,10 @@ blueprint.add_url_rule("/calculator", view_func=calculator.calculator, methods=[
 
 
 def _error_page(error: Exception) -> ResponseReturnValue:
-    status, faults, headers = problems.diagnose(error)
+    status, errors, headers = problems.diagnose(error)
     if status == 401:
         return redirect(url_for("session.sign_in", next=request.full_path.rstrip("?")), 303)
-    return render_template("error.html", title=problems.title_of(status), faults=faults), status, headers
+    return render_template("error.html", title=problems.title_of(status), errors=errors), status, headers
 
 
 def _secure(response: Response) -> Response:

@@ -10,10 +10,11 @@ from service.dashboard.overview import tiles
 from service.dashboard.page import arguments_of, link, local, render
 from service.dashboard.tables import Cell, Table, number
 from service.dashboard.units import amount
+from service.inventory import paging, workloads
+from service.inventory import pods as items
+from service.inventory.workloads import WorkloadPath
 from service.kube.resources import COMPUTE
-from service.ledger import items, paging, workloads
-from service.ledger.reports import workload_report
-from service.ledger.workloads import WorkloadPath
+from service.reports.usage import workload_report
 
 Row = dict[str, Any]
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from service.errors import FieldError, WarningMessage, quoted
 from service.kube import defaults, limit_range
-from service.kube.faults import Fault, Notice, quoted
 from service.kube.limit_range import Bounds
 from service.kube.pod import Pod
 from service.kube.resources import ResourceList, printed
@@ -29,27 +29,27 @@ def settle(pod: Pod, rules: Rules, limit_ranges: list[Bounds]) -> None:
     defaults.default_pod_level(pod, rules)  # older servers do it again when they read the pod back
 
 
-def admit(pod: Pod, rules: Rules, policies: Policies, faults: list[Fault]) -> None:
-    """Default the pod in place, and add to `faults` every reason why the API server would refuse it."""
-    all_read = not faults
+def admit(pod: Pod, rules: Rules, policies: Policies, errors: list[FieldError]) -> None:
+    """Default the pod in place, and add to `errors` every reason why the API server would refuse it."""
+    all_read = not errors
     settle(pod, rules, policies.limit_ranges)
-    _apply_runtime_class(pod, policies.runtime_classes, faults)
-    faults.extend(pod_faults(pod, rules))
+    _apply_runtime_class(pod, policies.runtime_classes, errors)
+    errors.extend(pod_faults(pod, rules))
     if all_read:  # else a quantity that could not be read would also be reported as missing
-        faults.extend(limit_range.bound_faults(pod, policies.limit_ranges, rules))
+        errors.extend(limit_range.bound_faults(pod, policies.limit_ranges, rules))
 
 
-def _apply_runtime_class(pod: Pod, classes: dict[str, ResourceList], faults: list[Fault]) -> None:
+def _apply_runtime_class(pod: Pod, classes: dict[str, ResourceList], errors: list[FieldError]) -> None:
     name = pod.spec.runtime_class_name
     if name in classes:
         if pod.overhead and pod.overhead != classes[name]:
             problem = f"differs from RuntimeClass {name}, which sets {printed(classes[name]) or 'none'}: remove it"
-            faults.append(Fault(f"{pod.path}.overhead", problem))
+            errors.append(FieldError(f"{pod.path}.overhead", problem))
         elif not pod.overhead and classes[name]:
             pod.overhead, pod.overhead_source = classes[name], f"RuntimeClass/{name}"
     elif name:
         message = f"RuntimeClass {quoted(name)} is not known, so its overhead may be missing: send it along"
-        pod.notices.append(Notice("unknown-runtime-class", message))
+        pod.warnings.append(WarningMessage("unknown-runtime-class", message))
     elif pod.overhead:
         message = "spec.overhead is counted, but Kubernetes accepts it only from a RuntimeClass"
-        pod.notices.append(Notice("overhead-without-runtime-class", message))
+        pod.warnings.append(WarningMessage("overhead-without-runtime-class", message))

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from service.errors import FieldError, InvalidError, WarningMessage
 from service.kube import resize, startup
 from service.kube.admission import Policies, admit, settle
 from service.kube.advice import advice
 from service.kube.downward import downward_values
-from service.kube.faults import Fault, InvalidError, Notice
 from service.kube.objects import PodSpec, PodStatus
 from service.kube.phases import RUNNING, peak_of, phase_sums, with_overhead
 from service.kube.pod import SIDES, Container, Pod, Requirements, Side, read_pod
@@ -64,7 +64,7 @@ class Breakdown:
     startup: ResourceList
     steady: ResourceList
     downward: dict[str, dict[str, str | None]]
-    warnings: list[Notice]
+    warnings: list[WarningMessage]
 
     @property
     def sidecar_requests(self) -> ResourceList:
@@ -103,7 +103,7 @@ class Breakdown:
                 "steady": printed(self.steady),
                 "releasable": printed(difference(self.startup, self.steady)),
             },
-            "warnings": [{"code": notice.code, "message": notice.message} for notice in self.warnings],
+            "warnings": [{"code": warning.code, "message": warning.message} for warning in self.warnings],
             "kubernetes": str(self.rules),
             "calculator": CALCULATOR_VERSION,
         }
@@ -114,28 +114,28 @@ def _describe_block(block: Requirements) -> dict[str, Any]:
 
 
 def break_down(source: PodInput, options: Options, policies: Policies | None) -> Breakdown:
-    """`policies` is None for a pod that a cluster has already admitted. Raises InvalidError with every fault."""
+    """`policies` is None for a pod that a cluster has already admitted. Raises InvalidError with every error."""
     rules = options.rules
-    faults: list[Fault] = []
-    pod = read_pod(source.spec, f"{source.prefix}spec", rules, faults)
+    errors: list[FieldError] = []
+    pod = read_pod(source.spec, f"{source.prefix}spec", rules, errors)
     if policies is None:
         settle(pod, rules, [])
     else:
-        admit(pod, rules, policies, faults)
+        admit(pod, rules, policies, errors)
     reported_qos = source.status and source.status.qos_class
     qos = reported_qos if reported_qos and reported_qos in QOS_CLASSES else qos_class(pod, rules)
 
     # What does not change the reservation is no reason to refuse a pod that already runs.
-    side_faults = faults if policies else []
-    downward = downward_values(pod, rules, options.allocatable, side_faults)
-    views = _views(pod, source.status, options, faults)
+    side_errors = errors if policies else []
+    downward = downward_values(pod, rules, options.allocatable, side_errors)
+    views = _views(pod, source.status, options, errors)
     containers = [_largest_of(versions) for versions in zip(*views, strict=True)]
     annotations_path = f"{source.prefix}metadata.annotations"
-    starting = startup.while_starting(containers, source.annotations, annotations_path, side_faults)
-    started = [startup.once_started(view, source.annotations, annotations_path, side_faults) for view in views]
-    if faults:
-        raise InvalidError(dict.fromkeys(faults))
-    pod.notices.extend(Notice("field-ignored", str(fault)) for fault in dict.fromkeys(side_faults))
+    starting = startup.while_starting(containers, source.annotations, annotations_path, side_errors)
+    started = [startup.once_started(view, source.annotations, annotations_path, side_errors) for view in views]
+    if errors:
+        raise InvalidError(dict.fromkeys(errors))
+    pod.warnings.extend(WarningMessage("field-ignored", str(field_error)) for field_error in dict.fromkeys(side_errors))
 
     if not options.overhead:
         pod.overhead, pod.overhead_source = {}, None
@@ -162,19 +162,19 @@ def break_down(source: PodInput, options: Options, policies: Policies | None) ->
         startup=largest(requests.reserved, add(startup_phase or {}, pod.overhead)),
         steady=add(running | _pod_level(pod, "requests", rules), pod.overhead),
         downward=downward,
-        warnings=pod.notices,
+        warnings=pod.warnings,
     )
     breakdown.warnings.extend(advice(breakdown))
     return breakdown
 
 
-def _views(pod: Pod, status: PodStatus | None, options: Options, faults: list[Fault]) -> list[list[Container]]:
+def _views(pod: Pod, status: PodStatus | None, options: Options, errors: list[FieldError]) -> list[list[Container]]:
     views = [pod.containers]
     if status and options.status:
-        views = resize.views(pod.containers, status, options.rules, faults)
+        views = resize.views(pod.containers, status, options.rules, errors)
         if resize.is_infeasible(status, options.rules):
             message = "the node cannot fit the resize in the spec, so the pod holds what its status reports"
-            pod.notices.append(Notice("resize-infeasible", message))
+            pod.warnings.append(WarningMessage("resize-infeasible", message))
     if options.missing_requests:
         views = [[replace(c, requests=dict(c.requests)) for c in view] for view in views]
         for versions in zip(*views, strict=True):

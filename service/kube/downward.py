@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from service.kube.faults import Fault, Notice, quoted
+from service.errors import FieldError, WarningMessage, quoted
 from service.kube.objects import ResourceFieldRef
 from service.kube.pod import SIDES, Container, Pod
 from service.kube.quantity import BINARY_SUFFIXES, ONE, ZERO, Quantity, read_quantity
@@ -22,7 +22,7 @@ class Reference(NamedTuple):
 
 
 def downward_values(
-    pod: Pod, rules: Rules, allocatable: ResourceList, faults: list[Fault]
+    pod: Pod, rules: Rules, allocatable: ResourceList, errors: list[FieldError]
 ) -> dict[str, dict[str, str | None]]:
     """Per container, each variable or file and its text. None stands for the node's allocatable, when not known."""
     containers = {container.name: container for container in (*pod.containers, *pod.ephemeral)}
@@ -31,18 +31,18 @@ def downward_values(
         side, _, name = (selector.resource or "").partition(".")
         if side not in SIDES or not (name in STANDARD or is_hugepages(name)):
             problem = "must be requests. or limits. and then cpu, memory, ephemeral-storage or hugepages-SIZE"
-            faults.append(Fault(f"{path}.resource", f"{quoted(selector.resource)} {problem}"))
+            errors.append(FieldError(f"{path}.resource", f"{quoted(selector.resource)} {problem}"))
         elif reader is None:
-            faults.append(Fault(f"{path}.containerName", "is required in a volume"))
-        elif divisor := _divisor(selector, name, f"{path}.divisor", faults):
+            errors.append(FieldError(f"{path}.containerName", "is required in a volume"))
+        elif divisor := _divisor(selector, name, f"{path}.divisor", errors):
             if (container := containers.get(selector.container_name or reader)) is None:
                 message = f"{path} names no container of this pod, so the kubelet will fail to start it"
-                pod.notices.append(Notice("downward-unknown-container", message))
+                pod.warnings.append(WarningMessage("downward-unknown-container", message))
                 continue
             amount: Quantity | None = container.requests.get(name, ZERO)
             if side == "limits" and (amount := _visible_limit(pod, container, name, rules, allocatable)) is None:
                 message = f"{quoted(key)} will be the node's allocatable {name}, as there is no limit: give allocatable"
-                pod.notices.append(Notice("downward-needs-allocatable", message))
+                pod.warnings.append(WarningMessage("downward-needs-allocatable", message))
             values.setdefault(reader, {})[key] = (
                 None if amount is None else str(-(-scheduled_amount(name, amount) // scheduled_amount(name, divisor)))
             )
@@ -66,15 +66,15 @@ def _references(pod: Pod) -> Iterator[Reference]:
                     yield Reference(path, file.path or "", selector.container_name or None, selector)
 
 
-def _divisor(selector: ResourceFieldRef, name: str, path: str, faults: list[Fault]) -> Quantity | None:
+def _divisor(selector: ResourceFieldRef, name: str, path: str, errors: list[FieldError]) -> Quantity | None:
     allowed = CPU_DIVISORS if name == CPU else BYTE_DIVISORS
     try:
         divisor = read_quantity(selector.divisor) or ONE
     except ValueError as error:
-        faults.append(Fault(path, str(error)))
+        errors.append(FieldError(path, str(error)))
         return None
     if str(divisor) not in allowed:
-        faults.append(Fault(path, f"{divisor} is not a divisor for {name}: use one of {', '.join(allowed)}"))
+        errors.append(FieldError(path, f"{divisor} is not a divisor for {name}: use one of {', '.join(allowed)}"))
         return None
     return divisor
 

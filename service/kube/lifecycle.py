@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from service.kube.faults import InvalidError
+from service.errors import InvalidError
 from service.kube.objects import ContainerStatus, Metadata, PodSpec, PodStatus
 from service.kube.times import parse_timestamp
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from service.kube.faults import Fault
+from service.errors import FieldError
 from service.kube.objects import LimitRangeItem, LimitRangeSpec
 from service.kube.phases import aggregate
 from service.kube.pod import SIDES, Pod, Requirements
@@ -26,24 +26,24 @@ class Bounds:
     ratio: ResourceList
 
 
-def read_limit_range(name: str, spec: LimitRangeSpec, faults: list[Fault]) -> list[Bounds]:
+def read_limit_range(name: str, spec: LimitRangeSpec, errors: list[FieldError]) -> list[Bounds]:
     found: dict[str, Bounds] = {}
     for index, item in enumerate(spec.limits or ()):
         path = f"spec.limits[{index}]"
         if item.type in found:
-            faults.append(Fault(f"{path}.type", f"a LimitRange may have one item of type {item.type}: merge them"))
+            errors.append(FieldError(f"{path}.type", f"a LimitRange may have one item of type {item.type}: merge them"))
         elif item.type in ("Container", "Pod"):
-            found[item.type] = bounds = _read_item(f"LimitRange/{name}", item, path, faults)
-            faults.extend(_item_faults(bounds, path))
+            found[item.type] = bounds = _read_item(f"LimitRange/{name}", item, path, errors)
+            errors.extend(_item_faults(bounds, path))
         elif item.type != "PersistentVolumeClaim" and "/" not in (item.type or ""):
-            faults.append(Fault(f"{path}.type", "must be Container, Pod or PersistentVolumeClaim"))
+            errors.append(FieldError(f"{path}.type", "must be Container, Pod or PersistentVolumeClaim"))
     return list(found.values())
 
 
-def _read_item(source: str, item: LimitRangeItem, path: str, faults: list[Fault]) -> Bounds:
+def _read_item(source: str, item: LimitRangeItem, path: str, errors: list[FieldError]) -> Bounds:
     def read(value: object, key: str) -> ResourceList:
-        resources = read_resources(value, f"{path}.{key}", faults)
-        faults.extend(Fault(f"{path}.{key}[{n}]", problem) for n in resources if (problem := name_problem(n)))
+        resources = read_resources(value, f"{path}.{key}", errors)
+        errors.extend(FieldError(f"{path}.{key}[{n}]", problem) for n in resources if (problem := name_problem(n)))
         return as_stored(resources)
 
     least, most = read(item.min, "min"), read(item.max, "max")
@@ -55,21 +55,21 @@ def _read_item(source: str, item: LimitRangeItem, path: str, faults: list[Fault]
     return Bounds(source, item.type or "", least, most, default, request, ratio)
 
 
-def _item_faults(item: Bounds, path: str) -> Iterator[Fault]:
+def _item_faults(item: Bounds, path: str) -> Iterator[FieldError]:
     if item.type == "Pod" and (item.default or item.default_request):
-        yield Fault(path, "type Pod takes no default or defaultRequest: use type Container")
+        yield FieldError(path, "type Pod takes no default or defaultRequest: use type Container")
     rising = {"min": item.min, "defaultRequest": item.default_request, "default": item.default, "max": item.max}
     for (low_key, low), (high_key, high) in combinations(rising.items(), 2):
         for name in low.keys() & high.keys():
             if low[name] > high[name]:
-                yield Fault(f"{path}.{low_key}[{name}]", f"{low[name]} is above the {high_key} of {high[name]}")
+                yield FieldError(f"{path}.{low_key}[{name}]", f"{low[name]} is above the {high_key} of {high[name]}")
     for name, ratio in item.ratio.items():
         spread_known = name in item.min and name in item.max
         if ratio < ONE or (spread_known and ratio.nanos * item.min[name].nanos > item.max[name].nanos * NANO):
-            yield Fault(f"{path}.maxLimitRequestRatio[{name}]", f"{ratio} must lie between 1 and max/min")
+            yield FieldError(f"{path}.maxLimitRequestRatio[{name}]", f"{ratio} must lie between 1 and max/min")
     for name, limit in item.default.items():
         if not allows_overcommit(name) and item.default_request.get(name, limit) != limit:
-            yield Fault(f"{path}.defaultRequest[{name}]", f"must equal the default of {limit}")
+            yield FieldError(f"{path}.defaultRequest[{name}]", f"must equal the default of {limit}")
 
 
 def apply_defaults(pod: Pod, limit_ranges: list[Bounds]) -> None:
@@ -79,12 +79,12 @@ def apply_defaults(pod: Pod, limit_ranges: list[Bounds]) -> None:
             container.default("requests", bounds.default_request, bounds.source)
 
 
-def bound_faults(pod: Pod, limit_ranges: list[Bounds], rules: Rules) -> Iterator[Fault]:
+def bound_faults(pod: Pod, limit_ranges: list[Bounds], rules: Rules) -> Iterator[FieldError]:
     for bounds in limit_ranges:
         for block in pod.containers if bounds.type == "Container" else [_totals(pod)]:
             for side, name, problem in _breaches(block, bounds, rules):
                 message = f"{problem} that {bounds.source} sets for each {bounds.type.lower()}"
-                yield Fault(f"{block.path}.resources.{side}[{name}]", message)
+                yield FieldError(f"{block.path}.resources.{side}[{name}]", message)
 
 
 def _totals(pod: Pod) -> Requirements:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from service.kube.faults import Fault, InvalidError, Notice, quoted
+from service.errors import FieldError, InvalidError, WarningMessage, quoted
 from service.kube.objects import ContainerSpec, PodSpec
 from service.kube.resources import MAX_NAMES, STANDARD, ResourceList, read_resources
 from service.kube.versions import Rules
@@ -52,24 +52,24 @@ class Pod:
     ephemeral: list[Container]
     pod_level: Requirements | None
     overhead: ResourceList
-    notices: list[Notice]
+    warnings: list[WarningMessage]
     overhead_source: str | None = None
 
     def blocks(self) -> list[Requirements]:
         return [*self.containers, *([self.pod_level] if self.pod_level else [])]
 
 
-def read_pod(spec: PodSpec, path: str, rules: Rules, faults: list[Fault]) -> Pod:
+def read_pod(spec: PodSpec, path: str, rules: Rules, errors: list[FieldError]) -> Pod:
     """Fields that the version does not have are dropped, as its API server would drop them."""
     count = sum(len(group or ()) for group in (spec.init_containers, spec.containers, spec.ephemeral_containers))
     if count > MAX_CONTAINERS:
         raise InvalidError(f"has {count} containers, and the limit is {MAX_CONTAINERS}", f"{path}.containers")
-    notices: list[Notice] = []
+    warnings: list[WarningMessage] = []
 
     def read_block(block: dict[str, Any] | None, at: str) -> dict[str, Any]:
         block = block or {}
-        notices.extend(_unknown_key(key, at) for key in list(block)[:MAX_NAMES] if key not in (*SIDES, "claims"))
-        return {side: read_resources(block.get(side), f"{at}.resources.{side}", faults) for side in SIDES}
+        warnings.extend(_unknown_key(key, at) for key in list(block)[:MAX_NAMES] if key not in (*SIDES, "claims"))
+        return {side: read_resources(block.get(side), f"{at}.resources.{side}", errors) for side in SIDES}
 
     def read_containers(specs: list[ContainerSpec] | None, key: str, role: Role) -> list[Container]:
         containers = []
@@ -78,7 +78,7 @@ def read_pod(spec: PodSpec, path: str, rules: Rules, faults: list[Fault]) -> Pod
             restartable = role == "init" and container.restart_policy == "Always"
             if restartable and not rules.sidecars:
                 message = f"Kubernetes {rules} has no sidecars, so {quoted(container.name)} is a plain init container"
-                notices.append(Notice("field-ignored", message))
+                warnings.append(WarningMessage("field-ignored", message))
             containers.append(
                 Container(
                     path=at,
@@ -97,19 +97,19 @@ def read_pod(spec: PodSpec, path: str, rules: Rules, faults: list[Fault]) -> Pod
     if spec.resources is not None and rules.pod_level:
         pod_level = Requirements(path=path, **read_block(spec.resources, path))
     elif spec.resources:
-        notices.append(Notice("field-ignored", f"Kubernetes {rules} has no pod-level {path}.resources"))
-    overhead = read_resources(spec.overhead, f"{path}.overhead", faults)
-    pod = Pod(path, spec, containers, ephemeral, pod_level, overhead, notices)
+        warnings.append(WarningMessage("field-ignored", f"Kubernetes {rules} has no pod-level {path}.resources"))
+    overhead = read_resources(spec.overhead, f"{path}.overhead", errors)
+    pod = Pod(path, spec, containers, ephemeral, pod_level, overhead, warnings)
     if len({name for block in pod.blocks() for name in (*block.requests, *block.limits)}) > MAX_NAMES:
         raise InvalidError(f"its containers name more than {MAX_NAMES} resources, which is the limit", path)
     return pod
 
 
-def _unknown_key(key: str, path: str) -> Notice:
+def _unknown_key(key: str, path: str) -> WarningMessage:
     if key in STANDARD:
         fix = "put it under requests or limits"
     elif guesses := get_close_matches(key[:20].lower(), SIDES, 1):
         fix = f"did you mean {guesses[0]}?"
     else:
         fix = "only requests, limits and claims go there"
-    return Notice("unknown-resources-key", f"Kubernetes ignores {quoted(key)} in {path}.resources: {fix}")
+    return WarningMessage("unknown-resources-key", f"Kubernetes ignores {quoted(key)} in {path}.resources: {fix}")

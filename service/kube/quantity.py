@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from service.kube.faults import quoted
+from service.errors import quoted
 
 Format = Literal["decimal", "binary", "exponent"]
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from service.errors import FieldError, quoted
 from service.kube.breakdown import Breakdown
-from service.kube.faults import Fault, quoted
 from service.kube.objects import PodSpec, ResourceQuotaSpec, ScopeRequirement
 from service.kube.pod import Side
 from service.kube.quantity import ONE, ZERO, Quantity
@@ -32,16 +32,16 @@ class Quota:
         return [key for key, (side, name) in tracked.items() if any(name not in c.side(side) for c in pod.containers)]
 
 
-def read_quota(namespace: str, name: str, spec: ResourceQuotaSpec, faults: list[Fault]) -> Quota:
-    hard = as_stored(read_resources(spec.hard, "spec.hard", faults))
+def read_quota(namespace: str, name: str, spec: ResourceQuotaSpec, errors: list[FieldError]) -> Quota:
+    hard = as_stored(read_resources(spec.hard, "spec.hard", errors))
     scopes = [ScopeRequirement(scope, "Exists") for scope in spec.scopes or ()]
     scopes += (spec.scope_selector and spec.scope_selector.match_expressions) or ()
     for scope in scopes:
         if scope.scope_name not in (*SCOPES, "VolumeAttributesClass"):
-            faults.append(Fault("spec.scopes", f"{quoted(scope.scope_name)} must be one of {', '.join(SCOPES)}"))
+            errors.append(FieldError("spec.scopes", f"{quoted(scope.scope_name)} must be one of {', '.join(SCOPES)}"))
         if scope.operator not in OPERATORS:
-            faults.append(
-                Fault("spec.scopeSelector", f"{quoted(scope.operator)} must be one of {', '.join(OPERATORS)}")
+            errors.append(
+                FieldError("spec.scopeSelector", f"{quoted(scope.operator)} must be one of {', '.join(OPERATORS)}")
             )
     return Quota(
         namespace, name, {key: value for key, value in hard.items() if key in POD_COUNTS or _target(key)}, scopes

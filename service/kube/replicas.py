@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from service.kube.faults import Fault, Notice, quoted
+from service.errors import FieldError, WarningMessage, quoted
 
 MAX_REPLICAS = 1_000_000
 RUN_TO_COMPLETION = ("Job", "CronJob")
@@ -24,13 +24,15 @@ def dig(value: Any, path: str) -> Any:
 
 
 def replicas_of(
-    kind: str, manifest: dict[str, Any], nodes: int | None, faults: list[Fault], notices: list[Notice]
+    kind: str, manifest: dict[str, Any], nodes: int | None, errors: list[FieldError], warnings: list[WarningMessage]
 ) -> Replicas:
     def count(path: str) -> int | None:
         value = dig(manifest, path)
         if value is None or (type(value) is int and 0 <= value <= MAX_REPLICAS):
             return value
-        faults.append(Fault(path, f"{quoted(value)} must be a whole number from 0 to {MAX_REPLICAS}, without quotes"))
+        errors.append(
+            FieldError(path, f"{quoted(value)} must be a whole number from 0 to {MAX_REPLICAS}, without quotes")
+        )
         return None
 
     def surging(desired: int, path: str, default: str) -> Replicas:
@@ -40,7 +42,7 @@ def replicas_of(
         elif re.fullmatch(r"[0-9]{1,4}%", value):
             surge = -(-desired * int(value[:-1]) // 100)
         else:
-            faults.append(Fault(path, f"{quoted(value)} must be a whole number, or a percentage such as 25%"))
+            errors.append(FieldError(path, f"{quoted(value)} must be a whole number, or a percentage such as 25%"))
             surge = 0
         if kind == "DaemonSet" or not desired:
             surge = min(surge, desired)  # at most one new pod beside each old one
@@ -60,7 +62,7 @@ def replicas_of(
         if not reported and not dig(manifest, "status.observedGeneration"):
             reported = None
         if reported is None and nodes is None:
-            notices.append(Notice("daemonset-nodes-unknown", "a DaemonSet is counted on 1 node: give nodes"))
+            warnings.append(WarningMessage("daemonset-nodes-unknown", "a DaemonSet is counted on 1 node: give nodes"))
         desired = _first(reported, _first(nodes, 1))
         if dig(manifest, "spec.updateStrategy.type") == "OnDelete":
             return Replicas(desired, desired)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from service.kube.faults import Fault
+from service.errors import FieldError
 from service.kube.objects import Condition, ContainerStatus, PodStatus
 from service.kube.pod import Container
 from service.kube.resources import ResourceList, as_stored, largest, read_resources
@@ -42,12 +42,14 @@ def is_infeasible(status: PodStatus, rules: Rules) -> bool:
     return next((c.reason for c in status.conditions or () if c.type == RESIZE_PENDING), None) == "Infeasible"
 
 
-def views(containers: list[Container], status: PodStatus, rules: Rules, faults: list[Fault]) -> list[list[Container]]:
+def views(
+    containers: list[Container], status: PodStatus, rules: Rules, errors: list[FieldError]
+) -> list[list[Container]]:
     """The ways to see the containers. The pod reserves the largest of their totals.
 
     Before 1.37 there is one view, in which each container has the largest of its own numbers.
     """
-    reports = _read_statuses(status, faults)
+    reports = _read_statuses(status, errors)
     infeasible = is_infeasible(status, rules)
     if rules.resize != "per-sum":
         return [[_own_largest(c, reports[c.name], infeasible, rules) if c.name in reports else c for c in containers]]
@@ -76,9 +78,9 @@ def _own_largest(container: Container, report: Reported, infeasible: bool, rules
     return replace(container, requests=requests, limits=largest(limits, report.limits or {}))
 
 
-def _read_statuses(status: PodStatus, faults: list[Fault]) -> dict[str | None, Reported]:
+def _read_statuses(status: PodStatus, errors: list[FieldError]) -> dict[str | None, Reported]:
     def read(value: object, path: str) -> ResourceList | None:
-        return None if value is None else as_stored(read_resources(value, path, faults))
+        return None if value is None else as_stored(read_resources(value, path, errors))
 
     reports = {}
     groups = {"containerStatuses": status.container_statuses, "initContainerStatuses": status.init_container_statuses}

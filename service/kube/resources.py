@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
 
-from service.kube.faults import Fault, quoted
+from service.errors import FieldError, quoted
 from service.kube.names import is_qualified_name
 from service.kube.quantity import Quantity, parse_quantity, read_quantity
 
@@ -101,28 +101,28 @@ def from_printed(resources: Mapping[str, str]) -> ResourceList:
     return {name: parse_quantity(text, bounded=False) for name, text in resources.items()}
 
 
-def read_resources(value: object, field: str, faults: list[Fault]) -> ResourceList:
-    """A resource list from decoded JSON, not yet rounded. What cannot be read is left out and added to `faults`."""
+def read_resources(value: object, field: str, errors: list[FieldError]) -> ResourceList:
+    """A resource list from decoded JSON, not yet rounded. What cannot be read is left out and added to `errors`."""
     if value is None:
         return {}
     if not isinstance(value, dict):
-        faults.append(Fault(field, "must map resource names to quantities, such as {cpu: 500m, memory: 1Gi}"))
+        errors.append(FieldError(field, "must map resource names to quantities, such as {cpu: 500m, memory: 1Gi}"))
         return {}
     if len(value) > MAX_NAMES:
-        faults.append(Fault(field, f"names {len(value)} resources, and the limit is {MAX_NAMES}"))
+        errors.append(FieldError(field, f"names {len(value)} resources, and the limit is {MAX_NAMES}"))
         return {}
     resources: ResourceList = {}
     for name, raw in value.items():
         if not name.isprintable() or not 0 < len(name) <= MAX_NAME_LENGTH:
-            faults.append(Fault(field, f"{quoted(name)} is not a resource name"))
+            errors.append(FieldError(field, f"{quoted(name)} is not a resource name"))
             continue
         try:
             quantity = read_quantity(raw)
         except ValueError as error:
-            faults.append(Fault(f"{field}[{name}]", str(error)))
+            errors.append(FieldError(f"{field}[{name}]", str(error)))
             continue
         if quantity.nanos < 0:
-            faults.append(Fault(f"{field}[{name}]", f"{quoted(raw)} must not be negative"))
+            errors.append(FieldError(f"{field}[{name}]", f"{quoted(raw)} must not be negative"))
         else:
             resources[name] = quantity
     return resources
@@ -137,9 +137,9 @@ def split_pairs(text: str) -> dict[str, str]:
 
 
 def parse_resources(text: str) -> ResourceList:
-    faults: list[Fault] = []
-    resources = read_resources(split_pairs(text), "", faults)
-    problems = [fault.message for fault in faults] + [p for name in resources if (p := name_problem(name))]
+    errors: list[FieldError] = []
+    resources = read_resources(split_pairs(text), "", errors)
+    problems = [field_error.message for field_error in errors] + [p for name in resources if (p := name_problem(name))]
     if problems:
         raise ValueError("; ".join(problems))
     return as_stored(resources)

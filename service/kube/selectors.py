@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from service.kube.faults import quoted
+from service.errors import quoted
 from service.kube.names import is_qualified_name
 
 MAX_LENGTH = 2000

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from service.kube.faults import Fault, quoted
+from service.errors import FieldError, quoted
 from service.kube.pod import Container
 from service.kube.resources import CPU, ResourceList, as_stored, name_problem, read_resources
 
@@ -18,7 +18,7 @@ _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
 
 
 def while_starting(
-    containers: list[Container], annotations: dict[str, str], path: str, faults: list[Fault]
+    containers: list[Container], annotations: dict[str, str], path: str, errors: list[FieldError]
 ) -> list[Container] | None:
     """The containers with their declared startup requests, or None if they declare none."""
     if STARTUP_REQUESTS not in annotations:
@@ -26,30 +26,30 @@ def while_starting(
     path = f"{path}[{STARTUP_REQUESTS}]"
     lasting = [container.name for container in containers if container.role != "init"]
     needs: dict[str, ResourceList] = {}
-    for name, value in _read_json(annotations[STARTUP_REQUESTS], path, faults).items():
+    for name, value in _read_json(annotations[STARTUP_REQUESTS], path, errors).items():
         if name not in lasting:
-            faults.append(
-                Fault(path, f"{quoted(name)} is not an app container or sidecar: use one of {quoted(lasting)}")
+            errors.append(
+                FieldError(path, f"{quoted(name)} is not an app container or sidecar: use one of {quoted(lasting)}")
             )
             break
-        needs[name] = as_stored(read_resources(value, f"{path}.{name}", faults))
-        faults.extend(Fault(f"{path}.{name}[{n}]", problem) for n in needs[name] if (problem := name_problem(n)))
+        needs[name] = as_stored(read_resources(value, f"{path}.{name}", errors))
+        errors.extend(FieldError(f"{path}.{name}[{n}]", problem) for n in needs[name] if (problem := name_problem(n)))
     return [replace(c, requests=c.requests | needs.get(c.name, {})) for c in containers]
 
 
 def once_started(
-    containers: list[Container], annotations: dict[str, str], path: str, faults: list[Fault]
+    containers: list[Container], annotations: dict[str, str], path: str, errors: list[FieldError]
 ) -> list[Container]:
     """The containers without their CPU boost. Both add-ons raise the spec and note the original in an annotation."""
     originals: dict[str, ResourceList] = {}
     for key, text in annotations.items():
         at = f"{path}[{key}]"
         if key == CPU_BOOST:
-            by_container = _read_json(text, at, faults).get("initCPURequests")
-            originals |= {name: {CPU: cpu} for name, cpu in read_resources(by_container, at, faults).items()}
+            by_container = _read_json(text, at, errors).get("initCPURequests")
+            originals |= {name: {CPU: cpu} for name, cpu in read_resources(by_container, at, errors).items()}
         elif key.startswith(VPA_BOOST):
             originals[key.removeprefix(VPA_BOOST)] = read_resources(
-                _read_json(text, at, faults).get("requests"), at, faults
+                _read_json(text, at, errors).get("requests"), at, errors
             )
 
     def unboosted(container: Container) -> Container:
@@ -63,10 +63,10 @@ def once_started(
     return [unboosted(container) for container in containers]
 
 
-def _read_json(text: str, path: str, faults: list[Fault]) -> dict[str, Any]:
+def _read_json(text: str, path: str, errors: list[FieldError]) -> dict[str, Any]:
     try:
         return _decode_object(text)
     except (msgspec.DecodeError, RecursionError):
         example = ', such as {"app": {"cpu": "1", "memory": "1G"}}' if STARTUP_REQUESTS in path else ""
-        faults.append(Fault(path, f"must be a JSON object{example}"))
+        errors.append(FieldError(path, f"must be a JSON object{example}"))
         return {}

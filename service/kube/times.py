@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
-from service.kube.faults import quoted
+from service.errors import quoted
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from service.kube.faults import Fault, quoted
+from service.errors import FieldError, quoted
 from service.kube.names import DNS_LABEL_RULE, is_dns_label
 from service.kube.phases import aggregate
 from service.kube.pod import SIDES, Container, Pod, Requirements
@@ -21,16 +21,16 @@ from service.kube.versions import Rules
 MAX_RESTART_RULES = 20
 
 
-def pod_faults(pod: Pod, rules: Rules) -> Iterator[Fault]:
+def pod_faults(pod: Pod, rules: Rules) -> Iterator[FieldError]:
     if not pod.spec.containers:
-        yield Fault(f"{pod.path}.containers", "a pod needs at least one container")
-    yield from _name_faults([*pod.containers, *pod.ephemeral])
+        yield FieldError(f"{pod.path}.containers", "a pod needs at least one container")
+    yield from _name_errors([*pod.containers, *pod.ephemeral])
     for container in pod.containers:
         yield from _block_faults(container)
         yield from _lifecycle_faults(container, rules)
     for container in pod.ephemeral:
         if any((container.spec.resources or {}).get(key) for key in (*SIDES, "claims")):
-            yield Fault(f"{container.path}.resources", "an ephemeral container may not set resources: remove them")
+            yield FieldError(f"{container.path}.resources", "an ephemeral container may not set resources: remove them")
     yield from _list_faults(pod.overhead, f"{pod.path}.overhead")
     yield from _lone_hugepages(set(pod.overhead), f"{pod.path}.overhead")
     if pod.pod_level:
@@ -38,19 +38,19 @@ def pod_faults(pod: Pod, rules: Rules) -> Iterator[Fault]:
         yield from _pod_level_faults(pod, pod.pod_level, rules)
 
 
-def _name_faults(containers: list[Container]) -> Iterator[Fault]:
+def _name_errors(containers: list[Container]) -> Iterator[FieldError]:
     seen = set()
     for container in containers:
         if not is_dns_label(container.name):
-            yield Fault(f"{container.path}.name", f"{quoted(container.name)} must be {DNS_LABEL_RULE}")
+            yield FieldError(f"{container.path}.name", f"{quoted(container.name)} must be {DNS_LABEL_RULE}")
         elif container.name in seen:
-            yield Fault(f"{container.path}.name", f"another container is called {container.name}: rename one")
+            yield FieldError(f"{container.path}.name", f"another container is called {container.name}: rename one")
         seen.add(container.name)
 
 
-def _block_faults(block: Requirements) -> Iterator[Fault]:
+def _block_faults(block: Requirements) -> Iterator[FieldError]:
     path = f"{block.path}.resources"
-    # A request copied from its limit has the limit's faults, and the user wrote only the limit.
+    # A request copied from its limit has the limit's errors, and the user wrote only the limit.
     written = {n: q for n, q in block.requests.items() if block.defaulted.get(f"requests.{n}") != "limit"}
     yield from _list_faults(block.limits, f"{path}.limits")
     yield from _list_faults(written, f"{path}.requests")
@@ -58,11 +58,11 @@ def _block_faults(block: Requirements) -> Iterator[Fault]:
         limit = block.limits.get(name)
         if not allows_overcommit(name) and limit != request:
             problem = f"{name} cannot be overcommitted: set its limit to the request, {request}"
-            yield Fault(f"{path}.{'limits' if limit is None else 'requests'}[{name}]", problem)
+            yield FieldError(f"{path}.{'limits' if limit is None else 'requests'}[{name}]", problem)
         elif limit is not None and request > limit:
             problem = f"the request of {request}{_origin(block, 'requests', name)} is above the limit of {limit}"
             fix = "lower the request or raise the limit"
-            yield Fault(f"{path}.requests[{name}]", f"{problem}{_origin(block, 'limits', name)}: {fix}")
+            yield FieldError(f"{path}.requests[{name}]", f"{problem}{_origin(block, 'limits', name)}: {fix}")
     yield from _lone_hugepages({*block.requests, *block.limits}, path)
 
 
@@ -71,10 +71,10 @@ def _origin(block: Requirements, side: str, name: str) -> str:
     return f" (from {source})" if source else ""
 
 
-def _list_faults(resources: ResourceList, path: str) -> Iterator[Fault]:
+def _list_faults(resources: ResourceList, path: str) -> Iterator[FieldError]:
     for name, quantity in resources.items():
         if problem := name_problem(name) or _amount_problem(name, quantity):
-            yield Fault(f"{path}[{name}]", problem)
+            yield FieldError(f"{path}[{name}]", problem)
 
 
 def _amount_problem(name: str, quantity: Quantity) -> str | None:
@@ -92,12 +92,12 @@ def _amount_problem(name: str, quantity: Quantity) -> str | None:
     return None
 
 
-def _lone_hugepages(names: set[str], path: str) -> Iterator[Fault]:
+def _lone_hugepages(names: set[str], path: str) -> Iterator[FieldError]:
     if any(map(is_hugepages, names)) and names.isdisjoint(COMPUTE):
-        yield Fault(path, "hugepages need cpu or memory in the same block")
+        yield FieldError(path, "hugepages need cpu or memory in the same block")
 
 
-def _lifecycle_faults(container: Container, rules: Rules) -> Iterator[Fault]:
+def _lifecycle_faults(container: Container, rules: Rules) -> Iterator[FieldError]:
     spec, path = container.spec, container.path
     if container.role == "init":
         hooks = {
@@ -108,37 +108,41 @@ def _lifecycle_faults(container: Container, rules: Rules) -> Iterator[Fault]:
         }
         for key, hook in hooks.items():
             if hook is not None:
-                yield Fault(f"{path}.{key}", "a plain init container may not have it; a sidecar may")
+                yield FieldError(f"{path}.{key}", "a plain init container may not have it; a sidecar may")
     if rules.container_restart_policies == "sidecars-only":
         if spec.restart_policy is not None and container.role != "sidecar":
-            yield Fault(f"{path}.restartPolicy", f"Kubernetes {rules} allows only Always, and only on init containers")
+            yield FieldError(
+                f"{path}.restartPolicy", f"Kubernetes {rules} allows only Always, and only on init containers"
+            )
     elif rules.container_restart_policies == "all":
         if spec.restart_policy not in (None, "Always", "OnFailure", "Never"):
-            yield Fault(f"{path}.restartPolicy", f"{quoted(spec.restart_policy)} must be Always, OnFailure or Never")
+            yield FieldError(
+                f"{path}.restartPolicy", f"{quoted(spec.restart_policy)} must be Always, OnFailure or Never"
+            )
         if spec.restart_policy_rules and spec.restart_policy is None:
-            yield Fault(f"{path}.restartPolicy", "must be set when restartPolicyRules is")
+            yield FieldError(f"{path}.restartPolicy", "must be set when restartPolicyRules is")
         if len(spec.restart_policy_rules or ()) > MAX_RESTART_RULES:
-            yield Fault(f"{path}.restartPolicyRules", f"may hold up to {MAX_RESTART_RULES} rules")
+            yield FieldError(f"{path}.restartPolicyRules", f"may hold up to {MAX_RESTART_RULES} rules")
 
 
-def _pod_level_faults(pod: Pod, block: Requirements, rules: Rules) -> Iterator[Fault]:
+def _pod_level_faults(pod: Pod, block: Requirements, rules: Rules) -> Iterator[FieldError]:
     path = f"{block.path}.resources"
     if pod.spec.os and pod.spec.os.name == "windows":
-        yield Fault(path, "Windows pods may not set pod-level resources")
+        yield FieldError(path, "Windows pods may not set pod-level resources")
     if (pod.spec.resources or {}).get("claims") is not None:
-        yield Fault(f"{path}.claims", "claims belong on containers")
+        yield FieldError(f"{path}.claims", "claims belong on containers")
     for side in SIDES:
         for name in block.side(side):
             if not rules.is_pod_level_resource(name):
-                yield Fault(f"{path}.{side}[{name}]", f"Kubernetes {rules} takes {name} only on containers")
+                yield FieldError(f"{path}.{side}[{name}]", f"Kubernetes {rules} takes {name} only on containers")
         for name, needed in aggregate(pod.containers, side).items():
             if (side == "requests" or is_hugepages(name)) and (given := block.side(side).get(name, needed)) < needed:
                 problem = f"{given}{_origin(block, side, name)} is below the {needed} that the containers add up to"
-                yield Fault(f"{path}.{side}[{name}]", problem)
+                yield FieldError(f"{path}.{side}[{name}]", problem)
     for container in pod.containers:
         for name, limit in container.limits.items():
             if container.role == "app" and limit > block.limits.get(name, limit):
                 problem = (
                     f"{limit}{_origin(container, 'limits', name)} is above the pod's limit of {block.limits[name]}"
                 )
-                yield Fault(f"{container.path}.resources.limits[{name}]", problem)
+                yield FieldError(f"{container.path}.resources.limits[{name}]", problem)

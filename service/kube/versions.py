@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from service.kube.faults import quoted
+from service.errors import quoted
 from service.kube.resources import COMPUTE, is_hugepages
 
 OLDEST_MINOR = 27

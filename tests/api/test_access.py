@@ -1,8 +1,8 @@
 import pytest
 
 from service.app import create_app
-from service.ledger.context import Context, Grant
-from service.ledger.tokens import create_token, revoke_token
+from service.auth.context import Context, Grant
+from service.auth.tokens import create_token, revoke_token
 from service.settings import Settings
 from tests.support.client import Api
 from tests.support.objects import at, container, limit_range, pod, runtime_class, workload

@@ -4,10 +4,10 @@ import json
 import pytest
 
 from service.app import create_app
-from service.intake import limits
+from service.db.database import Database
+from service.inventory import pod_queries as items
+from service.parsing import limits
 from service.settings import Settings
-from service.store import items
-from service.store.database import Database
 from tests.support.client import Api
 from tests.support.objects import at, container, manifest, pod
 

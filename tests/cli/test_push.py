@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
-from service.intake import limits
+from service.parsing import limits
 from tests.support.objects import at, container, event, limit_range, pod, sample, workload
 from tests.support.processes import PODLEDGER, free_port, wait_for
 from tests.support.serving import shared_server

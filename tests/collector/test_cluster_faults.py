@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from service.client.collector.api_server import ApiServer, ClusterError
-from service.client.collector.follower import LostPlaceError
-from service.client.collector.kinds import LIMIT_RANGE
-from service.client.collector.outbox import Outbox
-from service.client.collector.pods import PodFollower
-from service.client.collector.surroundings import SurroundingsFollower
+from service.collector.api_server import ApiServer, ClusterError
+from service.collector.follower import LostPlaceError
+from service.collector.kinds import LIMIT_RANGE
+from service.collector.outbox import Outbox
+from service.collector.pods import PodFollower
+from service.collector.surroundings import SurroundingsFollower
 from tests.support.collecting import logged, wait_for_log
 from tests.support.control_plane import ADMIN_TOKEN
 from tests.support.objects import limit_range

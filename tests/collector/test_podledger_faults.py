@@ -4,9 +4,9 @@ import re
 import signal
 import time
 
-from service.client.collector.parcels import Events
-from service.client.collector.sender import Sender
 from service.client.connection import Connection
+from service.collector.parcels import Events
+from service.collector.sender import Sender
 from tests.support.collecting import logged, wait_for_log
 from tests.support.gateway import gateway
 from tests.support.objects import pod

@@ -1,8 +1,8 @@
 import pytest
 
+from service.auth.context import Context, Grant
+from service.auth.tokens import create_token
 from service.dashboard.picture import pictures
-from service.ledger.context import Context, Grant
-from service.ledger.tokens import create_token
 from tests.support.objects import ROOT, at, breakdown, container, manifest, pod, workload
 
 HOSTILE = "<script>alert('x')</script>"

@@ -2,9 +2,9 @@ from datetime import datetime
 
 import pytest
 
+from service.db.verification import differences
 from service.history import peaks
-from service.ledger.verification import differences
-from service.store import snapshots
+from service.ingest import snapshots
 from tests.support.worlds import World, integral, peak
 
 GROUPINGS = {

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.history.windows import STEPS, read_window
-from service.kube.faults import InvalidError
+from service.errors import InvalidError
 from service.kube.times import format_time, parse_time
+from service.reports.windows import STEPS, read_window
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOW = parse_time("2026-03-30T10:30:00+02:00")  # the day after the clocks went forward

@@ -62,8 +62,8 @@ def test_each_defaulted_value_says_where_it_came_from():
 
 
 def test_a_request_above_the_default_limit_names_the_limit_range():
-    faults = refusal(limit_range(default={"cpu": "1"}), manifest(container(cpu="2")))
-    assert "limit of 1 (from LimitRange/limits)" in faults[f"{APP}.resources.requests[cpu]"]
+    errors = refusal(limit_range(default={"cpu": "1"}), manifest(container(cpu="2")))
+    assert "limit of 1 (from LimitRange/limits)" in errors[f"{APP}.resources.requests[cpu]"]
 
 
 def test_a_limit_range_applies_only_in_its_namespace_and_never_to_observed_pods():

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from service.calculator.calculation import calculate
-from service.intake.documents import Batch
-from service.intake.manifests import Defaults
+from service.errors import InvalidError
 from service.kube.breakdown import Options
-from service.kube.faults import InvalidError
 from service.kube.versions import parse_version
+from service.parsing.documents import Batch
+from service.parsing.manifests import Defaults
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -107,11 +107,11 @@ def breakdown(*documents, **options):
 
 
 def refusal(*documents, **options):
-    """The faults, by field."""
+    """The errors, by field."""
     try:
         calculation(*documents, **options)
     except InvalidError as error:
-        return {fault.field: fault.message for fault in error.faults}
+        return {field_error.field: field_error.message for field_error in error.errors}
     return {}
 
 

@@ -14,7 +14,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from service.store.database import connect
+from service.db.database import connect
 
 PODLEDGER = str(Path(sys.executable).with_name("podledger"))
 

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager, suppress
 
 import pytest
 
-from service.intake import limits
-from service.store import keeper
-from service.store.database import connect
+from service.db.database import connect
+from service.embedded_postgres import supervisor
+from service.parsing import limits
 from tests.support.objects import at, pod
 from tests.support.processes import children, wait_for
 
@@ -53,7 +53,7 @@ def kill(processes, server, victim):
 @contextmanager
 def stalled_halfway(processes):
     """The next write stops once it has stored its pods and holds, and before their peaks. Gives a test for that."""
-    engine = connect(f"postgresql://{keeper.USER}@/postgres?host={keeper.socket_dir_of(processes.data_dir)}")
+    engine = connect(f"postgresql://{supervisor.USER}@/postgres?host={supervisor.socket_dir_of(processes.data_dir)}")
     connection = engine.connect()
     connection.exec_driver_sql("LOCK TABLE peaks")
     yield lambda: connection.exec_driver_sql("SELECT count(*) FROM pg_locks WHERE NOT granted").scalar()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from service.db.database import connect
+from service.embedded_postgres import supervisor
+from service.embedded_postgres.launch import embedded_postgres
 from service.kube.times import parse_time
-from service.store import keeper
-from service.store.database import connect
-from service.store.embedded import embedded_postgres
 from tests.support.objects import ROOT, SIDECAR, at, pod, sample
 from tests.support.processes import wait_for
 
@@ -73,7 +73,7 @@ def test_instances_start_together_and_share_one_database(processes, empty_databa
 
 def test_reports_go_to_a_streaming_replica(processes, tmp_path):
     with embedded_postgres(tmp_path / "primary") as primary_url:
-        copy = [keeper.binaries(keeper.NEWEST) / "pg_basebackup", "--write-recovery-conf", "--checkpoint=fast"]
+        copy = [supervisor.binaries(supervisor.NEWEST) / "pg_basebackup", "--write-recovery-conf", "--checkpoint=fast"]
         subprocess.run([*copy, "--dbname", primary_url, "--pgdata", tmp_path / "replica" / "postgres"], check=True)
         with embedded_postgres(tmp_path / "replica") as replica_url:
             server = processes.serve(DATABASE_URL=primary_url, DATABASE_READ_URL=replica_url)

@@ -1,0 +1,73 @@
+"""A report as a table for people."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from service.rendering.sections import Section
+
+Row = Mapping[str, Any]
+
+NAMES = {"cluster": "cluster", "namespace": "namespace", "kind": "kind", "name": "workload", "node": "node"}
+HEADINGS = {"cpu": ("core-hours", "peak cores"), "memory": ("GiB-hours", "peak GiB")}
+GIB = 2**30
+ABSENT = "-"
+
+
+class Column(NamedTuple):
+    heading: str
+    value: Callable[[Row], float | None]
+    decimals: int = 2
+
+
+def report_section(report: Row) -> Section:
+    rows, total = report["rows"], report["total"]
+    as_of = f", as of {report['as_of']}" if report["as_of"] else ""
+    title = f"Requests from {report['from']} to {report['to']}{as_of}"
+    if not rows:
+        return Section(title, notes=["Nothing matches in this window."])
+    names = [dict(_names(row, report["step"])) for row in rows]
+    columns = [column for column in _columns(total) if any(column.value(row) is not None for row in (total, *rows))]
+    table = [
+        [*names[0], *(column.heading for column in columns)],
+        *([*named.values(), *_figures(row, columns)] for named, row in zip(names, rows, strict=True)),
+        ["TOTAL", *[""] * (len(names[0]) - 1), *_figures(total, columns)],
+    ]
+    shown = sum(row["time"] == rows[0]["time"] for row in rows)
+    notes = [f"{shown:,} of {report['groups']:,} groups are shown. The total covers all."]
+    return Section(title, table, notes if shown < report["groups"] else (), len(names[0]))
+
+
+def _names(row: Row, step: str | None) -> Iterator[tuple[str, str]]:
+    yield from ((heading, row[name] or ABSENT) for name, heading in NAMES.items() if name in row)
+    yield from ((f"label:{key}", ABSENT if value is None else value) for key, value in row.get("labels", {}).items())
+    if step:
+        yield step, row["time"] if step == "hour" else row["time"].partition("T")[0]
+
+
+def _columns(total: Row) -> Iterator[Column]:
+    yield Column("pod-hours", lambda row: row["pod_hours"])
+    yield Column("peak pods", lambda row: row["pods_peak"], 0)
+    for name, figures in total["resources"].items():
+        if name in HEADINGS or figures["request_hours"]:
+            scale, unit = (GIB, " GiB") if figures["unit"] == "bytes" else (1, "")
+            hours, peak = HEADINGS.get(name, (f"{name}{unit}-hours", f"peak {name}{unit}"))
+            yield Column(hours, _figure_of(name, "request_hours", scale))
+            yield Column(peak, _figure_of(name, "request_peak", scale), 0 if figures["unit"] == "count" else 2)
+    yield Column("cost", lambda row: row.get("cost"))
+
+
+def _figure_of(resource: str, figure: str, scale: int) -> Callable[[Row], float | None]:
+    def value(row: Row) -> float | None:
+        unused = None if figure.endswith("_peak") and row["pods_peak"] is None else 0
+        amount = row["resources"][resource][figure] if resource in row["resources"] else unused
+        return None if amount is None else amount / scale
+
+    return value
+
+
+def _figures(row: Row, columns: list[Column]) -> Iterator[str]:
+    for column in columns:
+        if (value := column.value(row)) is None:
+            yield ABSENT
+        else:  # a 5-second Job must not look like nothing
+            yield "<0.01" if 0 < value < 0.005 else f"{value:,.{column.decimals}f}"

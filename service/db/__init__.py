@@ -1,0 +1,1 @@
+"""Tables, connections, migrations, and the statements that several features share."""

@@ -1,0 +1,101 @@
+"""Connections and transactions, and the one place where driver errors become ours."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from sqlalchemy import Connection, Engine, create_engine, exc, make_url
+
+from service.errors import InvalidError, UnavailableError
+
+log = logging.getLogger(__name__)
+
+DEFAULT_QUERY_SECONDS = 30
+LOCK_SECONDS = 60
+
+
+def connect(url: str) -> Engine:
+    try:
+        address = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        address = None
+    if address is None or address.get_backend_name() not in ("postgres", "postgresql"):
+        raise InvalidError("the database URL must look like postgresql://user:password@host:5432/name")
+    # A host that has vanished sends no reset, so only timeouts can tell.
+    timeouts = {
+        "connect_timeout": "5",
+        "keepalives_idle": "10",
+        "keepalives_interval": "5",
+        "tcp_user_timeout": "30000",
+    }
+    return create_engine(
+        address.set(drivername="postgresql+psycopg", query={**timeouts, **address.query}),
+        pool_pre_ping=True,
+        pool_size=4,
+        pool_use_lifo=True,
+        pool_timeout=10,
+        hide_parameters=True,
+        # No prepared statements: the best plan depends on the window, and PgBouncer need not track them.
+        connect_args={"prepare_threshold": None, "application_name": "podledger", "client_encoding": "utf8"},
+    )
+
+
+class Database:
+    def __init__(self, url: str, read_url: str | None = None, query_seconds: int = DEFAULT_QUERY_SECONDS) -> None:
+        self.primary = connect(url)
+        self.replica = connect(read_url) if read_url else self.primary
+        self.query_seconds = query_seconds
+
+    def close(self) -> None:
+        self.primary.dispose()
+        self.replica.dispose()
+
+    def analyze(self) -> None:
+        """After a bulk load, so that the first queries need not wait for autovacuum's statistics."""
+        with self.writing() as connection:
+            connection.exec_driver_sql("ANALYZE")
+
+    @contextmanager
+    def reading(self, *, fresh: bool = False, timed: bool = True) -> Iterator[Connection]:
+        """One consistent view, from the replica unless it must be `fresh`."""
+        setup = (
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL work_mem = '64MB';"
+            f"SET LOCAL statement_timeout = {self.query_seconds * 1000 if timed else 0}"
+        )
+        with self._transaction(self.primary if fresh else self.replica, setup) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """Committed, and on disk, when the block ends without an error."""
+        # Writes find every row by key. The planner, with statistics that lag a bulk load, would often scan instead.
+        setup = (
+            f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_SECONDS}s';"
+            "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
+        )
+        with self._transaction(self.primary, setup) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, engine: Engine, setup: str) -> Iterator[Connection]:
+        with translating_errors(self.query_seconds), engine.begin() as connection:
+            connection.exec_driver_sql(f"{setup}; SET LOCAL jit = off")
+            yield connection
+
+
+@contextmanager
+def translating_errors(query_seconds: int = DEFAULT_QUERY_SECONDS) -> Iterator[None]:
+    try:
+        yield
+    except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
+        cause = error.orig if isinstance(error, exc.DBAPIError) else error
+        if isinstance(cause, psycopg.errors.QueryCanceled):
+            fix = "shorten the window, lengthen the step or add a filter"
+            raise InvalidError(f"the query took longer than the limit of {query_seconds} s: {fix}") from None
+        # A primary that has been demoted answers, but only to reads.
+        away = psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction | exc.TimeoutError
+        if isinstance(cause, away):
+            log.warning("the database is unavailable: %s", cause)
+            raise UnavailableError("the database is unavailable: send the same request again shortly") from cause
+        raise

@@ -1,0 +1,49 @@
+"""Which workloads and series a listing or a report covers."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
+
+from service.db.tables import clusters, series, workloads
+from service.kube.selectors import Requirement
+
+Names = tuple[str, ...] | None
+"""None is any name. An empty tuple is none at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    clusters: Names = None
+    namespaces: Names = None
+    kinds: Names = None
+    names: Names = None
+    search: str | None = None
+    selector: tuple[Requirement, ...] = ()
+
+    def on_workloads(self) -> list[ColumnElement[bool]]:
+        wanted = {workloads.c.namespace: self.namespaces, workloads.c.kind: self.kinds, workloads.c.name: self.names}
+        conditions: list[ColumnElement[bool]] = [c.in_(names) for c, names in wanted.items() if names is not None]
+        if self.clusters is not None:
+            named = select(clusters.c.id).where(clusters.c.name.in_(self.clusters)).correlate(None)
+            conditions.append(workloads.c.cluster_id.in_(named))
+        if self.search:
+            conditions.append((workloads.c.namespace + "/" + workloads.c.name).icontains(self.search, autoescape=True))
+        return conditions
+
+    def on_series(self) -> list[ColumnElement[bool]]:
+        return [_matches(requirement) for requirement in self.selector]
+
+
+def _matches(requirement: Requirement) -> ColumnElement[bool]:
+    value: ColumnElement[str] = series.c.labels[requirement.key].astext
+    match requirement.operator:
+        case "in":
+            return value.in_(requirement.values)
+        case "notin":
+            return func.coalesce(value.not_in(requirement.values), True)
+        case "exists":
+            return value.is_not(None)
+        case "absent":
+            return value.is_(None)
+    number, bound = case((value.regexp_match("^[0-9]{1,18}$"), cast(value, BigInteger))), int(requirement.values[0])
+    return number < bound if requirement.operator == "<" else number > bound

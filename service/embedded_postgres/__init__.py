@@ -1,0 +1,1 @@
+"""The Postgres that runs when no DATABASE_URL is set."""

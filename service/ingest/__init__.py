@@ -1,0 +1,1 @@
+"""Storing what a cluster sends. `pipeline` has the steps in order."""

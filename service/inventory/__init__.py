@@ -1,0 +1,1 @@
+"""What is stored: clusters, nodes, workloads, revisions and pods."""

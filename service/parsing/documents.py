@@ -1,0 +1,170 @@
+"""The objects in a body, out of their lists and watch events. Only what identifies each is decoded."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from service.errors import FieldError, InvalidError, TooLargeError, UnreadableError
+from service.parsing import limits
+from service.parsing.body import split_values
+from service.parsing.decoding import NULL, decoder
+
+EVENT_TYPES = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
+NO_KIND = "(no kind)"
+NOT_AN_OBJECT = "is not a Kubernetes object: send objects one after another, or as the items of a List"
+
+
+class Envelope(Struct, gc=False):
+    kind: str | None = None
+    metadata: Raw = NULL
+    spec: Raw = NULL
+    status: Raw = NULL
+    items: list[Raw] | None = None
+    containers: Raw = NULL  # a bare pod spec
+    type: Any = None
+    object: Raw = NULL
+    observed_at: Any = None
+
+
+class Identity(Struct, rename={"version": "resourceVersion", "next_page": "continue"}, gc=False):
+    name: Any = None
+    namespace: Any = None
+    uid: Any = None
+    version: Any = None
+    next_page: Any = None
+
+
+class Probe(Struct, gc=False):
+    containers: Raw = NULL
+
+
+class Document(Struct, gc=False):
+    """One object. `index` counts objects through the whole body, from 0."""
+
+    index: int
+    kind: str
+    raw: Raw
+    metadata: Raw
+    spec: Raw
+    status: Raw
+    name: str | None
+    namespace: str | None
+    uid: str | None
+    version: int | None  # the resourceVersion, when it is a number
+    event: str | None
+    observed_at: Any
+
+    @property
+    def is_observed_pod(self) -> bool:
+        return self.kind == "Pod" and self.uid is not None
+
+    def locate(self, errors: list[FieldError]) -> list[FieldError]:
+        return [
+            FieldError(field_error.field, field_error.message, self.index, self.name and self.name[:253])
+            for field_error in errors
+        ]
+
+
+@dataclass(slots=True)
+class Batch:
+    documents: list[Document] = field(default_factory=list)
+    incomplete: str | None = None  # why this cannot be all the pods of anything
+    taken: int = 0
+
+    def read(self, body: bytes) -> "Batch":
+        for value in split_values(body):
+            _unpack(self, value, None, None, 0)
+        return self
+
+    def take(self, value: Raw, list_kind: str | None = None) -> list[Document]:
+        """For a caller that streams: the documents in one value, or one item of a list, counted but not kept."""
+        _unpack(self, value, _kind_of_items(list_kind), None, 0)
+        documents, self.documents = self.documents, []
+        self.taken += len(documents)
+        return documents
+
+
+_decode_envelope = msgspec.json.Decoder(Envelope | None).decode
+_decode_identity = decoder(Identity, "metadata")
+_decode_probe = decoder(Probe, "spec")
+
+
+def stated_kind(raw: Raw) -> str | None:
+    try:
+        envelope: Envelope | None = _decode_envelope(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None  # reported when it is unpacked
+    return envelope.kind if envelope else None
+
+
+def _kind_of_items(list_kind: str | None) -> str | None:
+    return (list_kind or "").removesuffix("List") or None
+
+
+def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | None, depth: int) -> None:
+    index = batch.taken + len(batch.documents)
+    try:
+        envelope: Envelope | None = _decode_envelope(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise UnreadableError([FieldError(None, NOT_AN_OBJECT, index)]) from None
+    if envelope is None:
+        return
+    if depth > limits.LIST_DEPTH:
+        raise TooLargeError(f"lists and events may nest {limits.LIST_DEPTH} deep")
+    kind = envelope.kind or implied_kind
+    if envelope.type in EVENT_TYPES and envelope.kind in (None, "WatchEvent"):
+        inner = Raw(b"{}") if envelope.object == NULL else envelope.object
+        _unpack(batch, inner, None, envelope, depth + 1)
+    elif (kind or "").endswith("List") or (kind is None and envelope.items is not None):
+        if kind is None:
+            batch.incomplete = "the list has no kind, so it may be cut short"
+        elif _identify(envelope).next_page:
+            batch.incomplete = "the list has a continue token, so it is one page of several"
+        for item in envelope.items or ():
+            _unpack(batch, item, _kind_of_items(kind), event, depth + 1)
+    else:
+        if len(batch.documents) >= limits.OBJECTS:
+            raise TooLargeError(f"the body holds more than {limits.OBJECTS:,} objects: {limits.SEND_LESS}")
+        if kind == "Status" or (event and event.type == "ERROR"):
+            batch.incomplete = "it holds an error from the API server"
+        batch.documents.append(_document(index, kind, raw, envelope, event))
+
+
+def _document(index: int, kind: str | None, raw: Raw, envelope: Envelope, event: Envelope | None) -> Document:
+    spec = envelope.spec
+    if kind is None and envelope.containers != NULL:
+        kind, spec = "Pod", raw
+    elif kind is None and _has_containers(spec):
+        kind = "Pod"
+    identity = _identify(envelope)
+    version = str(identity.version)
+    return Document(
+        index,
+        kind or NO_KIND,
+        raw,
+        envelope.metadata,
+        spec,
+        envelope.status,
+        identity.name if isinstance(identity.name, str) else None,
+        identity.namespace if isinstance(identity.namespace, str) else None,
+        identity.uid if isinstance(identity.uid, str) and identity.uid else None,
+        int(version) if version.isascii() and version.isdigit() and len(version) <= 18 else None,
+        event.type if event else None,
+        event and event.observed_at,
+    )
+
+
+def _identify(envelope: Envelope) -> Identity:
+    try:
+        return _decode_identity(envelope.metadata)
+    except InvalidError:
+        return Identity()  # reported when the object is read in full, if it is one that we read
+
+
+def _has_containers(spec: Raw) -> bool:
+    try:
+        return _decode_probe(spec).containers != NULL
+    except InvalidError:
+        return False

@@ -1,0 +1,1 @@
+"""`podledger push`: files of any length, sent to the service in pages."""

@@ -1,0 +1,68 @@
+"""The documents that the service would find in a text, without holding the text."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+
+import yaml
+from msgspec import Raw
+
+from service.errors import TooLargeError, UnreadableError
+from service.parsing import limits
+from service.parsing.body import STARTS_LIKE_JSON, split_values
+from service.parsing.documents import Batch, Document, stated_kind
+from service.parsing.json_stream import JsonStream
+from service.parsing.long_lists import LongList
+from service.parsing.yaml_reader import describe_error
+from service.parsing.yaml_stream import YamlStream
+from service.push.spool import Spool
+
+
+class DocumentStream:
+    def __init__(self, chunks: Iterator[str], whole: int = limits.OBJECT_BYTES) -> None:
+        """A text or a list that is no longer than `whole` is read in one piece, by the service's own reader."""
+        self._chunks, self._whole, self._batch = chunks, whole, Batch()
+        self.is_blank = False
+
+    @property
+    def incomplete(self) -> str | None:
+        """Once all is read: why this cannot be all the pods of anything."""
+        return "it is blank" if self.is_blank else self._batch.incomplete
+
+    def __iter__(self) -> Iterator[Document]:
+        try:
+            for value in self._values():
+                yield from self._items(value) if isinstance(value, LongList) else self._batch.take(value)
+        except yaml.YAMLError as error:
+            raise UnreadableError(f"is not valid YAML: {describe_error(error)}") from None
+        except RecursionError:
+            raise TooLargeError("nests hundreds of levels deep, which no Kubernetes object does") from None
+
+    def _values(self) -> Iterator[Raw | LongList]:
+        head = ""
+        for chunk in self._chunks:
+            if len(head := head + chunk) > self._whole:
+                syntax = JsonStream if STARTS_LIKE_JSON.match(head.encode()) else YamlStream
+                return syntax(chain([head], self._chunks), self._whole).values()
+        self.is_blank = not head.strip()
+        return iter(() if self.is_blank else split_values(head.encode()))
+
+    def _items(self, long_list: LongList) -> Iterator[Document]:
+        kind = self._kind_so_far(long_list)
+        with closing(Spool[bytes]()) as waiting:
+            for item in long_list.items:
+                # An item with no kind has its list's, which sorted keys put after the items.
+                if waiting or not (kind or stated_kind(item)):
+                    waiting.add(bytes(item))
+                else:
+                    yield from self._batch.take(item, kind)
+            kind = self._kind_so_far(long_list)
+            for text in waiting:
+                yield from self._batch.take(Raw(text), kind)
+        self._batch.take(long_list.emptied())  # notes a missing kind or a continue token
+
+    def _kind_so_far(self, long_list: LongList) -> str | None:
+        kind = stated_kind(long_list.emptied())
+        if kind and not kind.endswith("List"):
+            raise UnreadableError("holds a long list whose kind does not end in List: is it cut short?")
+        return kind

@@ -1,0 +1,47 @@
+"""Things that must wait their turn, on disk once they are many."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Generic, TypeVar
+
+from service.errors import UnavailableError
+from service.parsing.limits import MIB
+
+T = TypeVar("T")
+
+IN_MEMORY = 8 * MIB
+
+
+class Spool(Generic[T]):
+    """The file has no name, so nothing else reads it and nothing is left behind."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (see close)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, thing: T) -> None:
+        with _disk():
+            pickle.dump(thing, self._file)
+        self._count += 1
+
+    def __iter__(self) -> Iterator[T]:
+        with _disk():
+            self._file.seek(0)
+            for _ in range(self._count):
+                yield pickle.load(self._file)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+@contextmanager
+def _disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnavailableError(f"cannot use a temporary file: {error.strerror}: set TMPDIR to another folder") from None

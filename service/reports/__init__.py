@@ -1,0 +1,1 @@
+"""What was reserved over time: windows, dimensions, queries and prices."""

@@ -1,0 +1,112 @@
+"""Report windows, and their buckets in a time zone."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import NamedTuple
+
+from service.errors import InvalidError, quoted
+from service.history.holds import DAY, HOUR
+from service.kube.times import parse_time
+
+STEPS = ("hour", "day", "week", "month")
+MAX_BUCKETS = 10_000
+DEFAULT_LENGTH = 7 * DAY
+UNITS = {"m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
+LENGTH = re.compile(r"([1-9][0-9]{0,5})([mhdw])")
+NAMED = {"today": "day", "yesterday": "day", "month": "month", "lastmonth": "month"}
+
+
+class Window(NamedTuple):
+    start: int
+    end: int
+    zone: tzinfo = UTC
+
+    def suitable_step(self) -> str:
+        days = (self.end - self.start) / DAY
+        return "hour" if days <= 3 else "day" if days <= 400 else "week" if days <= 1500 else "month"
+
+    def edges(self, step: str | None) -> list[int]:
+        """The buckets' boundaries, with the first and last clipped to the window."""
+        edges = [self.start]
+        for boundary in _boundaries(self.start, step, self.zone) if step else ():
+            if boundary >= self.end:
+                break
+            if boundary > edges[-1]:
+                edges.append(boundary)
+            if len(edges) > MAX_BUCKETS:
+                raise InvalidError(
+                    f"gives more than {MAX_BUCKETS:,} buckets: use a longer step or a shorter window", "step"
+                )
+        return [*edges, self.end]
+
+    def previous(self) -> "Window":
+        """The window before: as many calendar months or days if this is whole ones, else as many seconds."""
+        first, last = _date(self.start, self.zone), _date(self.end, self.zone)
+        start = 2 * self.start - self.end
+        if (_midnight(first, self.zone), _midnight(last, self.zone)) == (self.start, self.end):
+            months = (last.year - first.year) * 12 + last.month - first.month
+            day = _add_months(first, -months) if first.day == last.day == 1 else first - (last - first)
+            start = _midnight(day, self.zone)
+        return Window(max(start, 0), self.start, self.zone)
+
+
+def read_window(start: str | None, end: str | None, name: str | None, zone: tzinfo, now: int) -> Window:
+    """`name` is a length that ends at `end` or now, or one of NAMED."""
+    if name and (start or (end and name in NAMED)):
+        raise InvalidError("give window, or from and to, but not both", "window")
+    if name in NAMED:
+        return _named(name, zone, now)
+    length = DEFAULT_LENGTH
+    if name:
+        if not (match := LENGTH.fullmatch(name)):
+            raise InvalidError(f"{quoted(name)} must be a length such as 24h or 7d, or {', '.join(NAMED)}", "window")
+        length = int(match[1]) * UNITS[match[2]]
+    last = _time(end, "to", zone) if end else now
+    first = _time(start, "from", zone) if start else max(last - length, 0)
+    if first >= last:
+        raise InvalidError(f"must be before {'to' if end else 'now, or come with to'}", "from")
+    return Window(first, last, zone)
+
+
+def _time(text: str, field: str, zone: tzinfo) -> int:
+    try:
+        return parse_time(text, zone)
+    except ValueError as error:
+        raise InvalidError(str(error), field) from None
+
+
+def _named(name: str, zone: tzinfo, now: int) -> Window:
+    first = _first_day(_date(now, zone), NAMED[name])
+    if name in ("today", "month"):
+        return Window(_midnight(first, zone), max(now, _midnight(first, zone) + 1), zone)
+    before = _first_day(first - timedelta(days=1), NAMED[name])
+    return Window(_midnight(before, zone), _midnight(first, zone), zone)
+
+
+def _boundaries(start: int, step: str, zone: tzinfo) -> Iterator[int]:
+    while step == "hour":  # by the offset in force, since not every zone is a whole number of hours from UTC
+        local = datetime.fromtimestamp(start, zone)
+        start += HOUR - local.minute * 60 - local.second
+        yield start
+    day = _first_day(_date(start, zone), step)
+    while True:
+        day = _add_months(day, 1) if step == "month" else day + timedelta(days=7 if step == "week" else 1)
+        yield _midnight(day, zone)
+
+
+def _first_day(day: date, step: str) -> date:
+    return day.replace(day=1) if step == "month" else day - timedelta(days=day.weekday() if step == "week" else 0)
+
+
+def _add_months(first: date, months: int) -> date:
+    year, month = divmod(first.year * 12 + first.month - 1 + months, 12)
+    return date(year, month + 1, 1)
+
+
+def _date(seconds: int, zone: tzinfo) -> date:
+    return datetime.fromtimestamp(seconds, zone).date()
+
+
+def _midnight(day: date, zone: tzinfo) -> int:
+    return int(datetime.combine(day, time(), zone).timestamp())
