@@ -877,7 +877,9 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Workload'
+                anyOf:
+                - $ref: '#/components/schemas/Workload'
+                - $ref: '#/components/schemas/WorkloadWithoutPod'
             text/csv:
               schema:
                 type: string
@@ -1036,7 +1038,9 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Workload'
+                anyOf:
+                - $ref: '#/components/schemas/Workload'
+                - $ref: '#/components/schemas/WorkloadWithoutPod'
         '401':
           $ref: '#/components/responses/Problem401'
         '403':
@@ -1713,54 +1717,6 @@ tags:
 openapi: 3.1.0
 components:
   schemas:
-    Fault:
-      type: object
-      properties:
-        document:
-          type:
-          - integer
-          - 'null'
-          description: Which object of the body, counted from 0 through all its lists.
-        name:
-          type:
-          - string
-          - 'null'
-          description: That object's name.
-        field:
-          type:
-          - string
-          - 'null'
-          description: The field or the parameter.
-        message:
-          type: string
-      required:
-      - document
-      - field
-      - message
-      - name
-      additionalProperties: false
-    Problem:
-      type: object
-      properties:
-        type:
-          type: string
-        title:
-          type: string
-        status:
-          type: integer
-        detail:
-          type: string
-        errors:
-          type: array
-          items:
-            $ref: '#/components/schemas/Fault'
-      required:
-      - detail
-      - errors
-      - status
-      - title
-      - type
-      additionalProperties: false
     PaginationMetadata:
       type: object
       properties:
@@ -1786,319 +1742,791 @@ components:
           type: integer
           description: Next page number.
       additionalProperties: false
-    Numeric:
+    BlockState:
       type: object
       properties:
-        requests:
-          type: object
-          description: In cores, bytes or counts.
-          additionalProperties:
-            type: number
-        limits:
-          type: object
-          additionalProperties:
-            type: number
-      required:
-      - limits
-      - requests
-      additionalProperties: false
-    DefaultedResources:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        defaulted:
-          type: object
-          description: Where each value that was not written came from, by `requests.cpu` and so on.
-          additionalProperties:
-            type: string
-      required:
-      - defaulted
-      - limits
-      - requests
-      additionalProperties: false
-    Container:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        defaulted:
-          type: object
-          description: Where each value that was not written came from, by `requests.cpu` and so on.
-          additionalProperties:
-            type: string
-        name:
-          type: string
         role:
           type: string
-          enum:
-          - init
-          - sidecar
-          - app
-          - ephemeral
-        downward:
+        requests:
           type: object
-          description: What each variable or file would hold; null without `allocatable`.
           additionalProperties:
-            type:
-            - string
-            - 'null'
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
       required:
-      - defaulted
-      - downward
-      - limits
-      - name
-      - requests
       - role
-      additionalProperties: false
-    Phase:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        phase:
-          type: string
-          enum:
-          - init
-          - startup
-          - running
-        container:
-          type: string
-          description: The init container or sidecar that this step starts.
-      required:
+      - requests
       - limits
-      - phase
-      - requests
-      additionalProperties: false
-    DecidedBy:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: '`running`, `init:NAME` or `pod-level`, by resource name.'
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          additionalProperties:
-            type: string
-      required:
-      - limits
-      - requests
-      additionalProperties: false
-    Startup:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: What the pod needs until it has started.
-          additionalProperties:
-            type: string
-        steady:
-          type: object
-          description: What it needs afterwards.
-          additionalProperties:
-            type: string
-        releasable:
-          type: object
-          description: The difference.
-          additionalProperties:
-            type: string
-      required:
-      - releasable
-      - requests
-      - steady
-      additionalProperties: false
-    Replicas:
-      type: object
-      properties:
-        desired:
-          type: integer
-        peak:
-          type: integer
-          description: At the height of a rollout.
-      required:
-      - desired
-      - peak
-      additionalProperties: false
-    Notice:
-      type: object
-      properties:
-        code:
-          type: string
-          description: Stable.
-        message:
-          type: string
-      required:
-      - code
-      - message
-      additionalProperties: false
-    WorkloadName:
-      type: object
-      properties:
-        kind:
-          type: string
-        name:
-          type: string
-      required:
-      - kind
-      - name
-      additionalProperties: false
     CalculatedItem:
+      description: One pod or template of the body.
       type: object
       properties:
         kind:
           type: string
-        namespace:
-          type: string
-        name:
-          type: string
         requests:
-          type: object
           description: What Kubernetes reserves for one pod.
+          type: object
           additionalProperties:
             type: string
         limits:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
         numeric:
           $ref: '#/components/schemas/Numeric'
         unbounded:
-          type: array
           description: cpu or memory, when some container has no limit for it.
+          type: array
           items:
             type: string
         qos:
-          type: string
           enum:
-          - Guaranteed
-          - Burstable
           - BestEffort
+          - Burstable
+          - Guaranteed
         pod_level:
           anyOf:
           - $ref: '#/components/schemas/DefaultedResources'
           - type: 'null'
         overhead:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
         overhead_source:
-          type:
-          - string
-          - 'null'
           description: The RuntimeClass that supplied it, unless the pod did.
+          anyOf:
+          - type: string
+          - type: 'null'
         containers:
           type: array
           items:
             $ref: '#/components/schemas/Container'
         phases:
-          type: array
           description: Without overhead.
+          type: array
           items:
             $ref: '#/components/schemas/Phase'
         decided_by:
           $ref: '#/components/schemas/DecidedBy'
         startup:
           $ref: '#/components/schemas/Startup'
-        replicas:
-          $ref: '#/components/schemas/Replicas'
         warnings:
           type: array
           items:
             $ref: '#/components/schemas/Notice'
         kubernetes:
-          type: string
           description: Whose rules were used.
+          type: string
         calculator:
-          type: integer
           description: Rises when the same input would give another result.
+          type: integer
+        replicas:
+          $ref: '#/components/schemas/Replicas'
         document:
           type: integer
+        namespace:
+          type: string
+        name:
+          type: string
         workload:
           $ref: '#/components/schemas/WorkloadName'
         counted:
-          type: boolean
           description: Whether it is in `totals`, which count each workload once.
+          type: boolean
       required:
-      - calculator
-      - containers
-      - counted
-      - decided_by
-      - document
       - kind
-      - kubernetes
+      - requests
       - limits
-      - name
-      - namespace
       - numeric
+      - unbounded
+      - qos
+      - pod_level
       - overhead
       - overhead_source
+      - containers
       - phases
-      - pod_level
-      - qos
-      - replicas
-      - requests
+      - decided_by
       - startup
-      - unbounded
       - warnings
+      - kubernetes
+      - calculator
+      - replicas
+      - document
+      - namespace
+      - name
       - workload
-      additionalProperties: false
+      - counted
     CalculatedTotals:
       type: object
       properties:
         requests:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
         limits:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
         peak_requests:
-          type: object
           description: With every workload at the height of a rollout.
+          type: object
           additionalProperties:
             type: string
         peak_limits:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
       required:
-      - limits
-      - peak_limits
-      - peak_requests
       - requests
-      additionalProperties: false
+      - limits
+      - peak_requests
+      - peak_limits
+    Calculation:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/CalculatedItem'
+        totals:
+          $ref: '#/components/schemas/CalculatedTotals'
+        quotas:
+          type: array
+          items:
+            $ref: '#/components/schemas/Quota'
+        skipped:
+          description: Objects without pods, by kind.
+          type: object
+          additionalProperties:
+            type: integer
+      required:
+      - items
+      - totals
+      - quotas
+      - skipped
+    ChangeParts:
+      description: The last four add up to `change`.
+      type: object
+      properties:
+        after:
+          type: number
+        before:
+          type: number
+        bigger_pods:
+          description: From larger or smaller pods.
+          type: number
+        change:
+          type: number
+        gone:
+          description: From workloads with no hours now.
+          type: number
+        more_pod_hours:
+          description: From more or fewer pod-hours, at the old average size.
+          type: number
+        new:
+          description: From workloads with no hours before.
+          type: number
+      required:
+      - after
+      - before
+      - bigger_pods
+      - change
+      - gone
+      - more_pod_hours
+      - new
+    ChangeRow:
+      type: object
+      properties:
+        cluster:
+          type: string
+        cost:
+          description: Only when there are prices.
+          $ref: '#/components/schemas/ChangeParts'
+        kind:
+          type: string
+        labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+        name:
+          type: string
+        namespace:
+          type: string
+        node:
+          description: Null for declared pods.
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod_hours:
+          $ref: '#/components/schemas/ChangeParts'
+        resources:
+          description: In request-hours.
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/ResourceChange'
+      required:
+      - pod_hours
+      - resources
+    ChangesReport:
+      type: object
+      properties:
+        as_of:
+          description: Observed pods count up to here. Of several clusters, the oldest.
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        from:
+          format: date-time
+          type: string
+        groups:
+          description: How many there are before `limit`.
+          type: integer
+        previous:
+          $ref: '#/components/schemas/Span'
+        rows:
+          type: array
+          items:
+            $ref: '#/components/schemas/ChangeRow'
+        to:
+          format: date-time
+          type: string
+        total:
+          $ref: '#/components/schemas/ChangeRow'
+      required:
+      - as_of
+      - from
+      - previous
+      - rows
+      - to
+      - total
+    Cluster:
+      type: object
+      properties:
+        name:
+          type: string
+        as_of:
+          description: The latest sighting, snapshot or heartbeat. Null with declarations only.
+          anyOf:
+          - type: string
+          - type: 'null'
+        live_pods:
+          description: Observed pods that hold resources at `as_of`.
+          type: integer
+      required:
+      - name
+      - as_of
+      - live_pods
+    ClusterListing:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cluster'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page.
+      required:
+      - items
+      - next
+    Container:
+      type: object
+      properties:
+        name:
+          type: string
+        role:
+          enum:
+          - app
+          - ephemeral
+          - init
+          - sidecar
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        defaulted:
+          description: Where each value that was not written came from, by `requests.cpu` and so on.
+          type: object
+          additionalProperties:
+            type: string
+        downward:
+          description: What each variable or file would hold; null without `allocatable`.
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+      required:
+      - name
+      - role
+      - requests
+      - limits
+      - defaulted
+      - downward
+    ContainerChange:
+      type: object
+      properties:
+        container:
+          description: Or `(pod)` for pod-level resources, or `(overhead)`.
+          type: string
+        change:
+          enum:
+          - added
+          - changed
+          - moved
+          - removed
+        before:
+          anyOf:
+          - $ref: '#/components/schemas/BlockState'
+          - type: 'null'
+        after:
+          anyOf:
+          - $ref: '#/components/schemas/BlockState'
+          - type: 'null'
+        requests:
+          description: After less before, where they differ.
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - container
+      - change
+      - before
+      - after
+      - requests
+      - limits
+    DecidedBy:
+      description: '`running`, `init:NAME` or `pod-level`, by resource name.'
+      type: object
+      properties:
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - requests
+      - limits
+    DefaultedResources:
+      type: object
+      properties:
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        defaulted:
+          description: Where each value that was not written came from, by `requests.cpu` and so on.
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - requests
+      - limits
+      - defaulted
+    Diff:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/WorkloadChange'
+        totals:
+          $ref: '#/components/schemas/DiffTotals'
+        exceeded:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/Excess'
+        quotas:
+          type: array
+          items:
+            $ref: '#/components/schemas/Quota'
+      required:
+      - items
+      - totals
+      - exceeded
+      - quotas
+    DiffTotals:
+      type: object
+      properties:
+        before:
+          $ref: '#/components/schemas/Totals'
+        after:
+          $ref: '#/components/schemas/Totals'
+        change:
+          $ref: '#/components/schemas/Totals'
+      required:
+      - before
+      - after
+      - change
+    Excess:
+      type: object
+      properties:
+        increase:
+          type: string
+        allowed:
+          type: string
+      required:
+      - increase
+      - allowed
+    Fault:
+      description: One reason to refuse input.
+      type: object
+      properties:
+        field:
+          description: The field or the parameter.
+          anyOf:
+          - type: string
+          - type: 'null'
+        message:
+          type: string
+        document:
+          description: Which object of the body, from 0 through all its lists.
+          anyOf:
+          - type: integer
+          - type: 'null'
+        name:
+          description: That object's name.
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - field
+      - message
+      - document
+      - name
+    Hold:
+      description: One size reserved over a half-open interval.
+      type: object
+      properties:
+        start:
+          type: string
+        end:
+          description: Null while open.
+          anyOf:
+          - type: string
+          - type: 'null'
+        pods:
+          type: integer
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - start
+      - end
+      - pods
+      - requests
+      - limits
+    IngestReceipt:
+      type: object
+      properties:
+        cluster:
+          type: string
+        observed_at:
+          type: string
+        as_of:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pods:
+          description: Sightings of observed pods.
+          type: integer
+        presumed_gone:
+          description: Open pods that this complete snapshot misses.
+          type: integer
+        new:
+          description: Observed pods that were not known.
+          type: integer
+        changed:
+          type: integer
+        unchanged:
+          type: integer
+        declared:
+          description: Manifests, and Pods without a uid.
+          type: integer
+        remembered:
+          description: Nodes, LimitRanges and RuntimeClasses.
+          type: integer
+        skipped:
+          description: Other objects, and templates that a controller owns, by kind.
+          type: object
+          additionalProperties:
+            type: integer
+        errors:
+          description: With `on_error=skip`, why objects were left out.
+          type: array
+          items:
+            $ref: '#/components/schemas/Fault'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - cluster
+      - observed_at
+      - as_of
+      - pods
+      - presumed_gone
+      - new
+      - changed
+      - unchanged
+      - declared
+      - remembered
+      - skipped
+      - errors
+      - warnings
+    Node:
+      description: The tables of `kubectl describe node`.
+      type: object
+      properties:
+        cluster:
+          type: string
+        name:
+          type: string
+        at:
+          type: string
+        as_of:
+          anyOf:
+          - type: string
+          - type: 'null'
+        allocatable:
+          type: object
+          additionalProperties:
+            type: string
+        pods:
+          type: array
+          items:
+            $ref: '#/components/schemas/NodePod'
+        allocated:
+          $ref: '#/components/schemas/Share'
+      required:
+      - cluster
+      - name
+      - at
+      - as_of
+      - allocatable
+      - pods
+      - allocated
+    NodeName:
+      type: object
+      properties:
+        cluster:
+          type: string
+        name:
+          type: string
+      required:
+      - cluster
+      - name
+    NodeNameListing:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/NodeName'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page.
+      required:
+      - items
+      - next
+    NodePod:
+      type: object
+      properties:
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        percent:
+          $ref: '#/components/schemas/Percentages'
+        id:
+          type: integer
+        namespace:
+          type: string
+        name:
+          type: string
+        workload:
+          $ref: '#/components/schemas/WorkloadName'
+      required:
+      - requests
+      - limits
+      - percent
+      - id
+      - namespace
+      - name
+      - workload
+    Notice:
+      description: A warning. Its code is stable; its message is not.
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+      required:
+      - code
+      - message
+    Numeric:
+      description: In cores, bytes or counts.
+      type: object
+      properties:
+        requests:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: integer
+            - type: number
+        limits:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: integer
+            - type: number
+      required:
+      - requests
+      - limits
+    Percentages:
+      description: Of the node's allocatable, truncated. Null if the Node was never sent.
+      type: object
+      properties:
+        requests:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: integer
+            - type: 'null'
+        limits:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: integer
+            - type: 'null'
+      required:
+      - requests
+      - limits
+    Phase:
+      type: object
+      properties:
+        phase:
+          enum:
+          - init
+          - running
+          - startup
+        container:
+          description: The init container or sidecar that it starts.
+          type: string
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - phase
+      - requests
+      - limits
+    Problem:
+      description: RFC 9457.
+      type: object
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+        detail:
+          type: string
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/Fault'
+      required:
+      - type
+      - title
+      - status
+      - detail
+      - errors
+    Quota:
+      type: object
+      properties:
+        namespace:
+          type: string
+        name:
+          type: string
+        holds:
+          description: Both at rest and in a rollout.
+          type: boolean
+        holds_at_rest:
+          type: boolean
+        holds_in_rollout:
+          type: boolean
+        resources:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/QuotaResource'
+        refused:
+          type: array
+          items:
+            $ref: '#/components/schemas/QuotaRefusal'
+      required:
+      - namespace
+      - name
+      - holds
+      - holds_at_rest
+      - holds_in_rollout
+      - resources
+      - refused
+    QuotaRefusal:
+      type: object
+      properties:
+        kind:
+          type: string
+        name:
+          type: string
+        must_specify:
+          description: The keys that the quota tracks and a container leaves unset.
+          type: array
+          items:
+            type: string
+      required:
+      - kind
+      - name
+      - must_specify
     QuotaResource:
       type: object
       properties:
@@ -2116,203 +2544,657 @@ components:
           type: boolean
       required:
       - hard
+      - used
+      - peak
       - holds_at_rest
       - holds_in_rollout
-      - peak
-      - used
-      additionalProperties: false
-    QuotaRefusal:
+    Replicas:
       type: object
       properties:
-        kind:
-          type: string
-        name:
-          type: string
-        must_specify:
-          type: array
-          description: The keys that the quota tracks and some container leaves unset.
-          items:
-            type: string
+        desired:
+          type: integer
+        peak:
+          description: At the height of a rollout, without terminating pods.
+          type: integer
       required:
-      - kind
-      - must_specify
-      - name
-      additionalProperties: false
-    Quota:
+      - desired
+      - peak
+    Report:
       type: object
       properties:
-        namespace:
+        as_of:
+          description: Observed pods count up to here. Of several clusters, the oldest.
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        from:
+          format: date-time
           type: string
-        name:
+        groups:
+          description: How many there are before `limit`.
+          type: integer
+        rows:
+          description: Group by group, and within a group in order of time.
+          type: array
+          items:
+            $ref: '#/components/schemas/Row'
+        step:
+          anyOf:
+          - type: string
+          - type: 'null'
+        to:
+          format: date-time
           type: string
-        holds:
-          type: boolean
-          description: Both at rest and in a rollout.
-        holds_at_rest:
-          type: boolean
-        holds_in_rollout:
-          type: boolean
-        resources:
+        total:
+          $ref: '#/components/schemas/Row'
+      required:
+      - as_of
+      - from
+      - rows
+      - step
+      - to
+      - total
+    ResourceChange:
+      type: object
+      properties:
+        after:
+          type: number
+        before:
+          type: number
+        bigger_pods:
+          description: From larger or smaller pods.
+          type: number
+        change:
+          type: number
+        gone:
+          description: From workloads with no hours now.
+          type: number
+        more_pod_hours:
+          description: From more or fewer pod-hours, at the old average size.
+          type: number
+        new:
+          description: From workloads with no hours before.
+          type: number
+        unit:
+          enum:
+          - bytes
+          - cores
+          - count
+      required:
+      - after
+      - before
+      - bigger_pods
+      - change
+      - gone
+      - more_pod_hours
+      - new
+      - unit
+    ResourceFigures:
+      type: object
+      properties:
+        cost:
+          description: Only when this resource has a price.
+          type: number
+        limit_avg:
+          type: number
+        limit_hours:
+          type: number
+        limit_peak:
+          description: Exact, or null.
+          anyOf:
+          - type: number
+          - type: 'null'
+        phased_hours:
+          description: At the startup size until startup ends, then at the steady size.
+          type: number
+        releasable_hours:
+          description: What that saves against holding the startup size for life.
+          type: number
+        request_avg:
+          description: Over the row's span.
+          type: number
+        request_hours:
+          description: The unit times hours.
+          type: number
+        request_peak:
+          description: Exact, or null.
+          anyOf:
+          - type: number
+          - type: 'null'
+        sidecar_hours:
+          description: The part of the requests that native sidecars make.
+          type: number
+        unit:
+          enum:
+          - bytes
+          - cores
+          - count
+      required:
+      - limit_avg
+      - limit_hours
+      - limit_peak
+      - phased_hours
+      - releasable_hours
+      - request_avg
+      - request_hours
+      - request_peak
+      - sidecar_hours
+      - unit
+    Resources:
+      description: Canonical quantities by resource name.
+      type: object
+      properties:
+        requests:
           type: object
           additionalProperties:
-            $ref: '#/components/schemas/QuotaResource'
-        refused:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - requests
+      - limits
+    Revision:
+      type: object
+      properties:
+        requests:
+          description: Of one pod.
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        containers:
           type: array
           items:
-            $ref: '#/components/schemas/QuotaRefusal'
+            $ref: '#/components/schemas/RevisionContainer'
+        pod_level:
+          anyOf:
+          - $ref: '#/components/schemas/Resources'
+          - type: 'null'
+        overhead:
+          type: object
+          additionalProperties:
+            type: string
+        revision:
+          description: Counted from 1 for each source.
+          type: integer
+        time:
+          type: string
+        source:
+          enum:
+          - declared
+          - observed
+        replicas:
+          description: Null for observed revisions.
+          anyOf:
+          - type: integer
+          - type: 'null'
+        replicas_before:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        changes:
+          description: Against the revision before from the same source.
+          type: array
+          items:
+            $ref: '#/components/schemas/ContainerChange'
       required:
-      - holds
-      - holds_at_rest
-      - holds_in_rollout
+      - requests
+      - limits
+      - containers
+      - pod_level
+      - overhead
+      - revision
+      - time
+      - source
+      - replicas
+      - replicas_before
+      - changes
+    RevisionContainer:
+      type: object
+      properties:
+        name:
+          type: string
+        role:
+          type: string
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
       - name
-      - namespace
-      - refused
-      - resources
-      additionalProperties: false
-    Calculation:
+      - role
+      - requests
+      - limits
+    RevisionListing:
       type: object
       properties:
         items:
           type: array
           items:
-            $ref: '#/components/schemas/CalculatedItem'
-        totals:
-          $ref: '#/components/schemas/CalculatedTotals'
-        quotas:
-          type: array
-          items:
-            $ref: '#/components/schemas/Quota'
-        skipped:
-          type: object
-          description: Objects without pods, by kind.
-          additionalProperties:
-            type: integer
+            $ref: '#/components/schemas/Revision'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page.
       required:
       - items
-      - quotas
-      - skipped
-      - totals
-      additionalProperties: false
-    Totals:
+      - next
+    Row:
+      description: One group in one bucket, with the names that `group_by` asks for.
       type: object
       properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        peak_requests:
-          type: object
-          description: With every workload at the height of a rollout.
-          additionalProperties:
-            type: string
-      required:
-      - limits
-      - peak_requests
-      - requests
-      additionalProperties: false
-    WorkloadSize:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        replicas:
-          $ref: '#/components/schemas/Replicas'
-        totals:
-          $ref: '#/components/schemas/Totals'
-      required:
-      - limits
-      - replicas
-      - requests
-      - totals
-      additionalProperties: false
-    BlockState:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        role:
+        cluster:
           type: string
-      required:
-      - limits
-      - requests
-      - role
-      additionalProperties: false
-    ContainerChange:
-      type: object
-      properties:
-        container:
+        cost:
+          description: Only when there are prices.
+          type: number
+        end:
+          format: date-time
           type: string
-          description: Or `(pod)` for pod-level resources, or `(overhead)`.
-        change:
+        kind:
           type: string
-          enum:
-          - added
-          - removed
-          - changed
-          - moved
-        before:
+        labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+        name:
+          type: string
+        namespace:
+          type: string
+        node:
+          description: Null for declared pods.
           anyOf:
-          - $ref: '#/components/schemas/BlockState'
+          - type: string
           - type: 'null'
-        after:
+        pod_hours:
+          type: number
+        pods_peak:
           anyOf:
-          - $ref: '#/components/schemas/BlockState'
+          - type: integer
           - type: 'null'
+        resources:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/ResourceFigures'
+        time:
+          format: date-time
+          type: string
+      required:
+      - end
+      - pod_hours
+      - pods_peak
+      - resources
+      - time
+    Share:
+      type: object
+      properties:
         requests:
           type: object
-          description: After less before, where they differ.
           additionalProperties:
             type: string
         limits:
           type: object
-          description: Canonical quantities by resource name.
+          additionalProperties:
+            type: string
+        percent:
+          $ref: '#/components/schemas/Percentages'
+      required:
+      - requests
+      - limits
+      - percent
+    SnapshotReceipt:
+      type: object
+      properties:
+        cluster:
+          type: string
+        observed_at:
+          type: string
+        as_of:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pods:
+          description: Sightings of observed pods.
+          type: integer
+        presumed_gone:
+          description: Open pods that this complete snapshot misses.
+          type: integer
+        awaited:
+          description: Listed pods that have not arrived. They may still.
+          type: integer
+      required:
+      - cluster
+      - observed_at
+      - as_of
+      - pods
+      - presumed_gone
+      - awaited
+    Span:
+      type: object
+      properties:
+        from:
+          format: date-time
+          type: string
+        to:
+          format: date-time
+          type: string
+      required:
+      - from
+      - to
+    Startup:
+      type: object
+      properties:
+        requests:
+          description: What the pod needs until it has started.
+          type: object
+          additionalProperties:
+            type: string
+        steady:
+          description: What it needs afterwards.
+          type: object
+          additionalProperties:
+            type: string
+        releasable:
+          description: The difference.
+          type: object
           additionalProperties:
             type: string
       required:
-      - after
-      - before
-      - change
-      - container
-      - limits
       - requests
-      additionalProperties: false
-    WorkloadChange:
+      - steady
+      - releasable
+    StoredItem:
+      description: An observed pod in its latest state, or one distinct manifest.
       type: object
       properties:
         kind:
+          type: string
+        requests:
+          description: What Kubernetes reserves for one pod.
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        numeric:
+          $ref: '#/components/schemas/Numeric'
+        unbounded:
+          description: cpu or memory, when some container has no limit for it.
+          type: array
+          items:
+            type: string
+        qos:
+          enum:
+          - BestEffort
+          - Burstable
+          - Guaranteed
+        pod_level:
+          anyOf:
+          - $ref: '#/components/schemas/DefaultedResources'
+          - type: 'null'
+        overhead:
+          type: object
+          additionalProperties:
+            type: string
+        overhead_source:
+          description: The RuntimeClass that supplied it, unless the pod did.
+          anyOf:
+          - type: string
+          - type: 'null'
+        containers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Container'
+        phases:
+          description: Without overhead.
+          type: array
+          items:
+            $ref: '#/components/schemas/Phase'
+        decided_by:
+          $ref: '#/components/schemas/DecidedBy'
+        startup:
+          $ref: '#/components/schemas/Startup'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+        kubernetes:
+          description: Whose rules were used.
+          type: string
+        calculator:
+          description: Rises when the same input would give another result.
+          type: integer
+        replicas:
+          $ref: '#/components/schemas/Replicas'
+        id:
+          type: integer
+        cluster:
           type: string
         namespace:
           type: string
         name:
           type: string
-        status:
+        source:
+          enum:
+          - declared
+          - observed
+        uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        workload:
+          $ref: '#/components/schemas/WorkloadName'
+        metadata:
+          description: As sent, without managedFields and last-applied.
+        spec:
+          description: As sent, with env values redacted.
+        holds:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hold'
+      required:
+      - kind
+      - requests
+      - limits
+      - numeric
+      - unbounded
+      - qos
+      - pod_level
+      - overhead
+      - overhead_source
+      - containers
+      - phases
+      - decided_by
+      - startup
+      - warnings
+      - kubernetes
+      - calculator
+      - replicas
+      - id
+      - cluster
+      - namespace
+      - name
+      - source
+      - uid
+      - node
+      - workload
+      - metadata
+      - spec
+      - holds
+    StoredItemListing:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/StoredItem'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page.
+      required:
+      - items
+      - next
+    Totals:
+      type: object
+      properties:
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        peak_requests:
+          description: With every workload at the height of a rollout.
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - requests
+      - limits
+      - peak_requests
+    Workload:
+      description: A workload, with the breakdown of its newest pod, or of its latest manifest if it has had no real pods.
+      type: object
+      properties:
+        kind:
           type: string
+        requests:
+          description: What Kubernetes reserves for one pod.
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+        numeric:
+          $ref: '#/components/schemas/Numeric'
+        unbounded:
+          description: cpu or memory, when some container has no limit for it.
+          type: array
+          items:
+            type: string
+        qos:
+          enum:
+          - BestEffort
+          - Burstable
+          - Guaranteed
+        pod_level:
+          anyOf:
+          - $ref: '#/components/schemas/DefaultedResources'
+          - type: 'null'
+        overhead:
+          type: object
+          additionalProperties:
+            type: string
+        overhead_source:
+          description: The RuntimeClass that supplied it, unless the pod did.
+          anyOf:
+          - type: string
+          - type: 'null'
+        containers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Container'
+        phases:
+          description: Without overhead.
+          type: array
+          items:
+            $ref: '#/components/schemas/Phase'
+        decided_by:
+          $ref: '#/components/schemas/DecidedBy'
+        startup:
+          $ref: '#/components/schemas/Startup'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+        kubernetes:
+          description: Whose rules were used.
+          type: string
+        calculator:
+          description: Rises when the same input would give another result.
+          type: integer
+        replicas:
+          $ref: '#/components/schemas/Replicas'
+        cluster:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        source:
+          enum:
+          - declared
+          - observed
+        live_pods:
+          description: Observed pods that hold resources at the cluster's `as_of`.
+          type: integer
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - kind
+      - requests
+      - limits
+      - numeric
+      - unbounded
+      - qos
+      - pod_level
+      - overhead
+      - overhead_source
+      - containers
+      - phases
+      - decided_by
+      - startup
+      - warnings
+      - kubernetes
+      - calculator
+      - replicas
+      - cluster
+      - namespace
+      - name
+      - source
+      - live_pods
+      - labels
+    WorkloadChange:
+      type: object
+      properties:
+        namespace:
+          type: string
+        kind:
+          type: string
+        name:
+          type: string
+        status:
           enum:
           - added
-          - removed
           - changed
+          - removed
           - unchanged
         before:
           anyOf:
@@ -2333,447 +3215,24 @@ components:
           items:
             $ref: '#/components/schemas/Notice'
       required:
-      - after
-      - before
-      - change
-      - containers
+      - namespace
       - kind
       - name
-      - namespace
       - status
-      - warnings
-      additionalProperties: false
-    DiffTotals:
-      type: object
-      properties:
-        before:
-          $ref: '#/components/schemas/Totals'
-        after:
-          $ref: '#/components/schemas/Totals'
-        change:
-          $ref: '#/components/schemas/Totals'
-      required:
-      - after
       - before
+      - after
       - change
-      additionalProperties: false
-    Excess:
-      type: object
-      properties:
-        increase:
-          type: string
-        allowed:
-          type: string
-      required:
-      - allowed
-      - increase
-      additionalProperties: false
-    Diff:
-      type: object
-      properties:
-        items:
-          type: array
-          items:
-            $ref: '#/components/schemas/WorkloadChange'
-        totals:
-          $ref: '#/components/schemas/DiffTotals'
-        exceeded:
-          type: object
-          additionalProperties:
-            $ref: '#/components/schemas/Excess'
-        quotas:
-          type: array
-          items:
-            $ref: '#/components/schemas/Quota'
-      required:
-      - exceeded
-      - items
-      - quotas
-      - totals
-      additionalProperties: false
-    Hold:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        start:
-          type: string
-          format: date-time
-        end:
-          type:
-          - string
-          - 'null'
-          format: date-time
-          description: Null while open.
-        pods:
-          type: integer
-      required:
-      - end
-      - limits
-      - pods
-      - requests
-      - start
-      additionalProperties: false
-    StoredItem:
-      type: object
-      properties:
-        id:
-          type: integer
-        cluster:
-          type: string
-        kind:
-          type: string
-        namespace:
-          type: string
-        name:
-          type: string
-        requests:
-          type: object
-          description: What Kubernetes reserves for one pod.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        numeric:
-          $ref: '#/components/schemas/Numeric'
-        unbounded:
-          type: array
-          description: cpu or memory, when some container has no limit for it.
-          items:
-            type: string
-        qos:
-          type: string
-          enum:
-          - Guaranteed
-          - Burstable
-          - BestEffort
-        pod_level:
-          anyOf:
-          - $ref: '#/components/schemas/DefaultedResources'
-          - type: 'null'
-        overhead:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        overhead_source:
-          type:
-          - string
-          - 'null'
-          description: The RuntimeClass that supplied it, unless the pod did.
-        containers:
-          type: array
-          items:
-            $ref: '#/components/schemas/Container'
-        phases:
-          type: array
-          description: Without overhead.
-          items:
-            $ref: '#/components/schemas/Phase'
-        decided_by:
-          $ref: '#/components/schemas/DecidedBy'
-        startup:
-          $ref: '#/components/schemas/Startup'
-        replicas:
-          $ref: '#/components/schemas/Replicas'
-        warnings:
-          type: array
-          items:
-            $ref: '#/components/schemas/Notice'
-        kubernetes:
-          type: string
-          description: Whose rules were used.
-        calculator:
-          type: integer
-          description: Rises when the same input would give another result.
-        source:
-          type: string
-          enum:
-          - observed
-          - declared
-        uid:
-          type:
-          - string
-          - 'null'
-        node:
-          type:
-          - string
-          - 'null'
-        workload:
-          $ref: '#/components/schemas/WorkloadName'
-        metadata:
-          description: As sent, without managedFields and last-applied.
-        spec:
-          description: As sent, with env values redacted.
-        holds:
-          type: array
-          items:
-            $ref: '#/components/schemas/Hold'
-      required:
-      - calculator
-      - cluster
       - containers
-      - decided_by
-      - holds
-      - id
-      - kind
-      - kubernetes
-      - limits
-      - metadata
-      - name
-      - namespace
-      - node
-      - numeric
-      - overhead
-      - overhead_source
-      - phases
-      - pod_level
-      - qos
-      - replicas
-      - requests
-      - source
-      - spec
-      - startup
-      - uid
-      - unbounded
       - warnings
-      - workload
-      additionalProperties: false
-    StoredItemListing:
-      type: object
-      properties:
-        items:
-          type: array
-          items:
-            $ref: '#/components/schemas/StoredItem'
-        next:
-          type:
-          - string
-          - 'null'
-          description: The cursor of the next page.
-      required:
-      - items
-      - next
-      additionalProperties: false
-    IngestReceipt:
-      type: object
-      properties:
-        cluster:
-          type: string
-        observed_at:
-          type: string
-          format: date-time
-        as_of:
-          type:
-          - string
-          - 'null'
-          format: date-time
-        pods:
-          type: integer
-          description: Sightings of observed pods.
-        presumed_gone:
-          type: integer
-          description: Open pods that this complete snapshot misses.
-        new:
-          type: integer
-          description: Observed pods that were not known.
-        changed:
-          type: integer
-        unchanged:
-          type: integer
-        declared:
-          type: integer
-          description: Manifests, and Pods without a uid.
-        remembered:
-          type: integer
-          description: Nodes, LimitRanges and RuntimeClasses.
-        skipped:
-          type: object
-          description: Other objects, and templates that a controller owns, by kind.
-          additionalProperties:
-            type: integer
-        errors:
-          type: array
-          description: With `on_error=skip`, why objects were left out.
-          items:
-            $ref: '#/components/schemas/Fault'
-        warnings:
-          type: array
-          items:
-            $ref: '#/components/schemas/Notice'
-      required:
-      - as_of
-      - changed
-      - cluster
-      - declared
-      - errors
-      - new
-      - observed_at
-      - pods
-      - presumed_gone
-      - remembered
-      - skipped
-      - unchanged
-      - warnings
-      additionalProperties: false
-    SnapshotReceipt:
-      type: object
-      properties:
-        cluster:
-          type: string
-        observed_at:
-          type: string
-          format: date-time
-        as_of:
-          type:
-          - string
-          - 'null'
-          format: date-time
-        pods:
-          type: integer
-          description: Sightings of observed pods.
-        presumed_gone:
-          type: integer
-          description: Open pods that this complete snapshot misses.
-        awaited:
-          type: integer
-          description: Listed pods that have not arrived. They may still.
-      required:
-      - as_of
-      - awaited
-      - cluster
-      - observed_at
-      - pods
-      - presumed_gone
-      additionalProperties: false
-    Workload:
-      type: object
-      properties:
-        kind:
-          type: string
-        namespace:
-          type: string
-        name:
-          type: string
-        requests:
-          type: object
-          description: What Kubernetes reserves for one pod.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        numeric:
-          $ref: '#/components/schemas/Numeric'
-        unbounded:
-          type: array
-          description: cpu or memory, when some container has no limit for it.
-          items:
-            type: string
-        qos:
-          type: string
-          enum:
-          - Guaranteed
-          - Burstable
-          - BestEffort
-        pod_level:
-          anyOf:
-          - $ref: '#/components/schemas/DefaultedResources'
-          - type: 'null'
-        overhead:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        overhead_source:
-          type:
-          - string
-          - 'null'
-          description: The RuntimeClass that supplied it, unless the pod did.
-        containers:
-          type: array
-          items:
-            $ref: '#/components/schemas/Container'
-        phases:
-          type: array
-          description: Without overhead.
-          items:
-            $ref: '#/components/schemas/Phase'
-        decided_by:
-          $ref: '#/components/schemas/DecidedBy'
-        startup:
-          $ref: '#/components/schemas/Startup'
-        replicas:
-          $ref: '#/components/schemas/Replicas'
-        warnings:
-          type: array
-          items:
-            $ref: '#/components/schemas/Notice'
-        kubernetes:
-          type: string
-          description: Whose rules were used.
-        calculator:
-          type: integer
-          description: Rises when the same input would give another result.
-        cluster:
-          type: string
-        source:
-          type: string
-          enum:
-          - observed
-          - declared
-        live_pods:
-          type: integer
-          description: Observed pods that hold resources at the cluster's `as_of`.
-        labels:
-          type: object
-          additionalProperties:
-            type: string
-      required:
-      - calculator
-      - cluster
-      - containers
-      - decided_by
-      - kind
-      - kubernetes
-      - labels
-      - limits
-      - live_pods
-      - name
-      - namespace
-      - numeric
-      - overhead
-      - overhead_source
-      - phases
-      - pod_level
-      - qos
-      - replicas
-      - requests
-      - source
-      - startup
-      - unbounded
-      - warnings
-      additionalProperties: false
     WorkloadListing:
       type: object
       properties:
         items:
           type: array
           items:
-            $ref: '#/components/schemas/Workload'
+            anyOf:
+            - $ref: '#/components/schemas/Workload'
+            - $ref: '#/components/schemas/WorkloadWithoutPod'
         next:
           type:
           - string
@@ -2782,180 +3241,40 @@ components:
       required:
       - items
       - next
-      additionalProperties: false
-    RevisionContainer:
+    WorkloadName:
+      description: A workload within its namespace.
       type: object
       properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        role:
+        kind:
           type: string
         name:
           type: string
       required:
-      - limits
+      - kind
       - name
-      - requests
-      - role
-      additionalProperties: false
-    Resources:
+    WorkloadSize:
+      description: One pod's requests and limits, and the workload's totals.
       type: object
       properties:
         requests:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
         limits:
           type: object
-          description: Canonical quantities by resource name.
           additionalProperties:
             type: string
-      required:
-      - limits
-      - requests
-      additionalProperties: false
-    Revision:
-      type: object
-      properties:
-        revision:
-          type: integer
-          description: Counted from 1 for each source.
-        time:
-          type: string
-          format: date-time
-        source:
-          type: string
-          enum:
-          - observed
-          - declared
         replicas:
-          type:
-          - integer
-          - 'null'
-          description: Null for observed revisions.
-        replicas_before:
-          type:
-          - integer
-          - 'null'
-        requests:
-          type: object
-          description: Of one pod.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        containers:
-          type: array
-          items:
-            $ref: '#/components/schemas/RevisionContainer'
-        pod_level:
-          anyOf:
-          - $ref: '#/components/schemas/Resources'
-          - type: 'null'
-        overhead:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        changes:
-          type: array
-          description: Against the revision before from the same source.
-          items:
-            $ref: '#/components/schemas/ContainerChange'
+          $ref: '#/components/schemas/Replicas'
+        totals:
+          $ref: '#/components/schemas/Totals'
       required:
-      - changes
-      - containers
+      - requests
       - limits
-      - overhead
-      - pod_level
       - replicas
-      - replicas_before
-      - requests
-      - revision
-      - source
-      - time
-      additionalProperties: false
-    RevisionListing:
-      type: object
-      properties:
-        items:
-          type: array
-          items:
-            $ref: '#/components/schemas/Revision'
-        next:
-          type:
-          - string
-          - 'null'
-          description: The cursor of the next page.
-      required:
-      - items
-      - next
-      additionalProperties: false
-    ResourceFigures:
-      type: object
-      properties:
-        unit:
-          type: string
-          enum:
-          - cores
-          - bytes
-          - count
-        request_hours:
-          type: number
-          description: The unit times hours.
-        request_avg:
-          type: number
-          description: Over the row's span.
-        request_peak:
-          type:
-          - number
-          - 'null'
-          description: Exact, or null.
-        limit_hours:
-          type: number
-        limit_avg:
-          type: number
-        limit_peak:
-          type:
-          - number
-          - 'null'
-        sidecar_hours:
-          type: number
-          description: The part of the requests that native sidecars make.
-        phased_hours:
-          type: number
-          description: At the startup size until startup ends, and at the steady size after it.
-        releasable_hours:
-          type: number
-          description: What that saves against holding the startup size for life.
-        cost:
-          type: number
-          description: Only when this resource has a price.
-      required:
-      - limit_avg
-      - limit_hours
-      - limit_peak
-      - phased_hours
-      - releasable_hours
-      - request_avg
-      - request_hours
-      - request_peak
-      - sidecar_hours
-      - unit
-      additionalProperties: false
-    Row:
+      - totals
+    WorkloadWithoutPod:
+      description: A workload of which only a deletion was seen, or whose pods passed to another owner before they ran.
       type: object
       properties:
         cluster:
@@ -2966,399 +3285,28 @@ components:
           type: string
         name:
           type: string
-        node:
-          type:
-          - string
-          - 'null'
-          description: Null for declared pods.
-        labels:
-          type: object
-          additionalProperties:
-            type:
-            - string
-            - 'null'
-        time:
-          type: string
-          format: date-time
-        end:
-          type: string
-          format: date-time
-        pod_hours:
-          type: number
-        pods_peak:
-          type:
-          - integer
-          - 'null'
-        resources:
-          type: object
-          additionalProperties:
-            $ref: '#/components/schemas/ResourceFigures'
-        cost:
-          type: number
-          description: Only when there are prices.
-      required:
-      - end
-      - pod_hours
-      - pods_peak
-      - resources
-      - time
-      additionalProperties: false
-    Report:
-      type: object
-      properties:
-        from:
-          type: string
-          format: date-time
-        to:
-          type: string
-          format: date-time
-        as_of:
-          type:
-          - string
-          - 'null'
-          format: date-time
-          description: Observed pods count up to here. Of several clusters, the oldest.
-        groups:
-          type: integer
-          description: How many there are before `limit`.
-        step:
-          type:
-          - string
-          - 'null'
-        total:
-          $ref: '#/components/schemas/Row'
-        rows:
-          type: array
-          description: Group by group, and within a group in order of time.
-          items:
-            $ref: '#/components/schemas/Row'
-      required:
-      - as_of
-      - from
-      - rows
-      - step
-      - to
-      - total
-      additionalProperties: false
-    Span:
-      type: object
-      properties:
-        from:
-          type: string
-          format: date-time
-        to:
-          type: string
-          format: date-time
-      required:
-      - from
-      - to
-      additionalProperties: false
-    ChangeParts:
-      type: object
-      properties:
-        before:
-          type: number
-        after:
-          type: number
-        change:
-          type: number
-        more_pod_hours:
-          type: number
-          description: From more or fewer pod-hours, at the old average size.
-        bigger_pods:
-          type: number
-          description: From larger or smaller pods.
-        new:
-          type: number
-          description: From workloads with no hours before.
-        gone:
-          type: number
-          description: From workloads with no hours now.
-      required:
-      - after
-      - before
-      - bigger_pods
-      - change
-      - gone
-      - more_pod_hours
-      - new
-      additionalProperties: false
-    ResourceChange:
-      type: object
-      properties:
-        before:
-          type: number
-        after:
-          type: number
-        change:
-          type: number
-        more_pod_hours:
-          type: number
-          description: From more or fewer pod-hours, at the old average size.
-        bigger_pods:
-          type: number
-          description: From larger or smaller pods.
-        new:
-          type: number
-          description: From workloads with no hours before.
-        gone:
-          type: number
-          description: From workloads with no hours now.
-        unit:
-          type: string
+        source:
           enum:
-          - cores
-          - bytes
-          - count
-      required:
-      - after
-      - before
-      - bigger_pods
-      - change
-      - gone
-      - more_pod_hours
-      - new
-      - unit
-      additionalProperties: false
-    ChangeRow:
-      type: object
-      properties:
-        cluster:
-          type: string
-        namespace:
-          type: string
-        kind:
-          type: string
-        name:
-          type: string
-        node:
-          type:
-          - string
-          - 'null'
-          description: Null for declared pods.
-        labels:
-          type: object
-          additionalProperties:
-            type:
-            - string
-            - 'null'
-        pod_hours:
-          $ref: '#/components/schemas/ChangeParts'
-        resources:
-          type: object
-          description: In request-hours.
-          additionalProperties:
-            $ref: '#/components/schemas/ResourceChange'
-        cost:
-          description: Only when there are prices.
-          $ref: '#/components/schemas/ChangeParts'
-      required:
-      - pod_hours
-      - resources
-      additionalProperties: false
-    ChangesReport:
-      type: object
-      properties:
-        from:
-          type: string
-          format: date-time
-        to:
-          type: string
-          format: date-time
-        as_of:
-          type:
-          - string
-          - 'null'
-          format: date-time
-          description: Observed pods count up to here. Of several clusters, the oldest.
-        groups:
-          type: integer
-          description: How many there are before `limit`.
-        previous:
-          $ref: '#/components/schemas/Span'
-        total:
-          $ref: '#/components/schemas/ChangeRow'
-        rows:
-          type: array
-          items:
-            $ref: '#/components/schemas/ChangeRow'
-      required:
-      - as_of
-      - from
-      - previous
-      - rows
-      - to
-      - total
-      additionalProperties: false
-    Cluster:
-      type: object
-      properties:
-        name:
-          type: string
-        as_of:
-          type:
-          - string
-          - 'null'
-          format: date-time
-          description: The latest sighting, snapshot or heartbeat. Null with declarations only.
+          - declared
+          - observed
         live_pods:
+          description: Observed pods that hold resources at the cluster's `as_of`.
           type: integer
-          description: Observed pods that hold resources at `as_of`.
-      required:
-      - as_of
-      - live_pods
-      - name
-      additionalProperties: false
-    ClusterListing:
-      type: object
-      properties:
-        items:
-          type: array
-          items:
-            $ref: '#/components/schemas/Cluster'
-        next:
-          type:
-          - string
-          - 'null'
-          description: The cursor of the next page.
-      required:
-      - items
-      - next
-      additionalProperties: false
-    NodeName:
-      type: object
-      properties:
-        cluster:
-          type: string
-        name:
-          type: string
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        replicas:
+          $ref: '#/components/schemas/Replicas'
       required:
       - cluster
-      - name
-      additionalProperties: false
-    NodeNameListing:
-      type: object
-      properties:
-        items:
-          type: array
-          items:
-            $ref: '#/components/schemas/NodeName'
-        next:
-          type:
-          - string
-          - 'null'
-          description: The cursor of the next page.
-      required:
-      - items
-      - next
-      additionalProperties: false
-    Percentages:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Of allocatable, truncated. Null if the Node was never sent.
-          additionalProperties:
-            type:
-            - integer
-            - 'null'
-        limits:
-          type: object
-          additionalProperties:
-            type:
-            - integer
-            - 'null'
-      required:
-      - limits
-      - requests
-      additionalProperties: false
-    NodePod:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        percent:
-          $ref: '#/components/schemas/Percentages'
-        id:
-          type: integer
-        namespace:
-          type: string
-        name:
-          type: string
-        workload:
-          $ref: '#/components/schemas/WorkloadName'
-      required:
-      - id
-      - limits
-      - name
       - namespace
-      - percent
-      - requests
-      - workload
-      additionalProperties: false
-    Share:
-      type: object
-      properties:
-        requests:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        percent:
-          $ref: '#/components/schemas/Percentages'
-      required:
-      - limits
-      - percent
-      - requests
-      additionalProperties: false
-    Node:
-      type: object
-      properties:
-        cluster:
-          type: string
-        name:
-          type: string
-        at:
-          type: string
-          format: date-time
-        as_of:
-          type:
-          - string
-          - 'null'
-          format: date-time
-        allocatable:
-          type: object
-          description: Canonical quantities by resource name.
-          additionalProperties:
-            type: string
-        pods:
-          type: array
-          items:
-            $ref: '#/components/schemas/NodePod'
-        allocated:
-          $ref: '#/components/schemas/Share'
-      required:
-      - allocatable
-      - allocated
-      - as_of
-      - at
-      - cluster
+      - kind
       - name
-      - pods
-      additionalProperties: false
+      - source
+      - live_pods
+      - labels
+      - replicas
   responses:
     Problem400:
       description: The body is blank, unreadable or not made of objects.

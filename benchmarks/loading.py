@@ -12,23 +12,27 @@ from msgspec.structs import replace
 
 from benchmarks.fleet import Lifetime
 from benchmarks.pods import Template, new_uid, node_name, running_pod, suffix
+from service.calculator.calculator import Calculator
 from service.db import clusters
 from service.db.database import Database
 from service.history.holds import DAY
-from service.ingest import pod_rows as pods
-from service.ingest import write as writing
-from service.ingest.compute import Delivery, Preparation
-from service.ingest.records import Observed
+from service.ingest import known_pods
+from service.ingest.compute import add_records
+from service.ingest.records import Changes, ObservedPod
+from service.ingest.write import write
+from service.kube.breakdown import Options
 from service.kube.lifecycle import Lifecycle, Start
 from service.kube.times import format_time
+from service.parsing.contents import DocumentErrors
 from service.parsing.documents import Batch
+from service.parsing.manifests import Defaults
 
 
 class Loader:
     def __init__(self, database: Database, cluster: str) -> None:
         self._database, self._cluster, self._random = database, cluster, Random(cluster)
-        self._models: dict[str, tuple[Template, Observed]] = {}
-        self._due: dict[int, list[Observed]] = defaultdict(list)
+        self._models: dict[str, tuple[Template, ObservedPod]] = {}
+        self._due: dict[int, list[ObservedPod]] = defaultdict(list)
         self.pods = 0
 
     def load_day(self, midnight: int, lifetimes: list[Lifetime]) -> None:
@@ -40,16 +44,16 @@ class Loader:
         observed = sorted(self._due.pop(midnight // DAY - 1, []), key=lambda entry: entry.time)
         with self._database.writing() as connection:
             cluster = clusters.lock_or_create(connection, self._cluster)
-            known = pods.known(connection, cluster.id, [e.uid for e in observed if e.deleted])
-            writing.write(connection, cluster, writing.Changes(observed, heartbeats=[midnight]), known)
+            known = known_pods.find(connection, cluster.id, [e.uid for e in observed if e.deleted])
+            write(connection, cluster, Changes(observed, heartbeats=[midnight]), known)
 
-    def _sightings(self, lifetime: Lifetime) -> tuple[Observed, Observed]:
+    def _sightings(self, lifetime: Lifetime) -> tuple[ObservedPod, ObservedPod]:
         template, start, end = lifetime
         random, owner, version = self._random, template.owner_name(start), start - 1_500_000_000
-        # The same cutouts that `stencils.cut` would make, so that the rows have their real size.
-        cutouts = f'-{suffix(random)}"\n"{version}"\n"{format_time(start)}"'
+        # The same per-pod values that `templates.split` would make, so that the rows have their real size.
+        per_pod_values = f'-{suffix(random)}"\n"{version}"\n"{format_time(start)}"'
         if template.kind == "CronJob":
-            cutouts += f'\n\n"{new_uid(random)}"\n"{owner}'
+            per_pod_values += f'\n\n"{new_uid(random)}"\n"{owner}'
         started = replace(
             self._model(template, start),
             time=start,
@@ -57,15 +61,15 @@ class Loader:
             uid=new_uid(random),
             version=version,
             node=node_name(random),
-            cutouts=cutouts,
+            per_pod_values=per_pod_values,
             lifecycle=Lifecycle(start, Start(0, start), start, False, None, None),
         )
         return started, replace(started, time=end, version=version + 1, deleted=True)
 
-    def _model(self, template: Template, start: int) -> Observed:
+    def _model(self, template: Template, start: int) -> ObservedPod:
         if template.name not in self._models or self._models[template.name][0] != template:
             body = msgspec.json.encode(running_pod(template, start, self._random))
-            prepared = Preparation(Batch().read(body), Delivery(), start, [])
-            prepared.read({})
-            self._models[template.name] = template, prepared.changes.observed[0]
+            (document,), changes = Batch().read(body).documents, Changes()
+            add_records(changes, [(document, start)], Calculator(Options(), ()), Defaults(), DocumentErrors())
+            self._models[template.name] = template, changes.observed[0]
         return self._models[template.name][1]

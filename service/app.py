@@ -2,7 +2,7 @@
 
 from flask import Flask
 
-from service.api import access, health, metrics, problems, requests, views
+from service.api import access, bodies, health, metrics, problems, requests
 from service.api.specification import register_api
 from service.dashboard.site import register_dashboard
 from service.db.database import Database
@@ -11,11 +11,10 @@ from service.settings import Settings
 
 def create_app(database: Database, settings: Settings) -> Flask:
     app = Flask("service", static_folder=None)
-    app.json = views.MsgspecProvider(app)
     app.url_map.merge_slashes = False
     app.extensions.update(database=database, settings=settings)
     app.register_error_handler(Exception, problems.problem_response)
-    app.teardown_request(views.end_turn)
+    app.teardown_request(bodies.end_turn)
     app.before_request(requests.begin)
     app.before_request(access.check_access)
     app.after_request(requests.finish)

@@ -11,7 +11,7 @@ import msgspec
 
 from service.auth.context import Context
 from service.history.holds import DAY, FOREVER, HOUR
-from service.ingest.compute import Delivery
+from service.ingest.options import IngestOptions
 from service.ingest.pipeline import ingest
 from service.inventory.clusters import forget_cluster, list_clusters
 from service.kube.times import format_time
@@ -174,9 +174,9 @@ class Fleet:
 
 
 def fill_demo(context: Context) -> None:
-    """Made anew at each start, so that it always ends now."""
-    if any(cluster["name"] == CLUSTER for cluster in list_clusters(context)["items"]):
+    """Stores the fleet anew, so that it always ends now."""
+    if any(cluster.name == CLUSTER for cluster in list_clusters(context).items):
         forget_cluster(context, CLUSTER)
     body = msgspec.json.Encoder().encode_lines(Fleet(context.now).events())
-    ingest(context, Batch().read(body), Delivery(CLUSTER, context.now))
+    ingest(context, Batch().read(body), IngestOptions(CLUSTER, context.now))
     context.database.analyze()

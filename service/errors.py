@@ -1,17 +1,18 @@
 """The errors and warnings of the whole service."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class FieldError(Struct, frozen=True):
-    """One reason to refuse input. `document` and `name` say which object it is in."""
+    """One reason to refuse input."""
 
-    field: str | None
+    field: Annotated[str | None, Meta(description="The field or the parameter.")]
     message: str
-    document: int | None = None
-    name: str | None = None
+    document: Annotated[int | None, Meta(description="Which object of the body, from 0 through all its lists.")] = None
+    name: Annotated[str | None, Meta(description="That object's name.")] = None
 
     def __str__(self) -> str:
         where = None if self.document is None else f"document {self.document}"

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from flask import current_app, g, request
 
-from service.auth.context import Context, Grant
+from service.auth.context import Context
+from service.auth.grants import Grant
 from service.auth.tokens import authenticate
 from service.errors import ForbiddenError, quoted
 from service.settings import Settings
@@ -16,7 +17,7 @@ PUBLIC = ("health.", "swagger_ui.", "openapi", "session.", "dashboard.static")  
 
 
 def check_access() -> None:
-    """Runs before every view, so a new route is closed until it says otherwise."""
+    """Finds the caller and checks the scope. It runs before every view, so a new route is closed by default."""
     if (request.endpoint or "").startswith(PUBLIC):
         return
     database, settings = current_app.extensions["database"], current_app.extensions["settings"]
@@ -27,7 +28,7 @@ def check_access() -> None:
     if grant is None:
         _refuse_foreign_host(settings)
         refuse_cross_site()
-    g.context = Context(database, grant or Grant(), settings.prices)
+    g.context = Context(database, grant or Grant())
     g.context.grant.require_scope(scope)
 
 
@@ -49,7 +50,7 @@ def _bearer_token() -> str | None:
 
 
 def _refuse_foreign_host(settings: Settings) -> None:
-    """Any web page can point a name of its own at this machine (DNS rebinding). It cannot do so with an address."""
+    """Refuses an unknown Host, since any web page can point a name of its own at this machine (DNS rebinding)."""
     with suppress(ValueError):
         host = urlsplit(f"//{request.host}").hostname or ""
         if is_loopback(host) or host in settings.allowed_hosts or (settings.allow_anonymous and ip_address(host)):

@@ -4,14 +4,33 @@ import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 import msgspec
+from flask import Response, request
+
+from service.inventory.paging import Listing
+from service.json_codec import to_plain
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def to_csv(rows: Sequence[Mapping[str, Any]], template: Mapping[str, Any]) -> str:
-    """Nested fields become columns such as `cpu.request_hours`. With no rows, the template gives the header."""
+def csv_response(name: str, rows: Sequence[Mapping[str, Any]], template: Mapping[str, Any]) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
+    return Response(_to_csv(rows, template), headers=headers, mimetype="text/csv")
+
+
+def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Response:
+    """These fields of the listing's items, with the next page in a Link header."""
+    rows = [{column: to_plain(getattr(item, column, None)) for column in columns} for item in listing.items]
+    response = csv_response(name, rows, dict.fromkeys(columns))
+    if listing.next:
+        response.headers["Link"] = f'<?{urlencode(request.args.to_dict() | {"cursor": listing.next})}>; rel="next"'
+    return response
+
+
+def _to_csv(rows: Sequence[Mapping[str, Any]], template: Mapping[str, Any]) -> str:
+    """Writes nested fields as columns such as `cpu.request_hours`. With no rows, the template gives the header."""
     flat = [dict(_flatten(row)) for row in rows]
     columns = list(dict.fromkeys(column for row in flat or [dict(_flatten(template))] for column in row))
     output = io.StringIO()

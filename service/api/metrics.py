@@ -10,8 +10,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from service.api.views import context
+from service.ingest.receipts import IngestReceipt
 from service.inventory.clusters import list_clusters
-from service.kube.times import parse_time
 
 blueprint = Blueprint("metrics", __name__)
 
@@ -29,6 +29,18 @@ INGESTED = Counter(
 )
 
 
+def count_ingested(receipt: IngestReceipt) -> None:
+    outcomes = {
+        "new": receipt.new,
+        "changed": receipt.changed,
+        "unchanged": receipt.unchanged,
+        "declared": receipt.declared,
+        "refused": len({error.document for error in receipt.errors}),
+    }
+    for outcome, count in outcomes.items():
+        INGESTED.labels(outcome).inc(count)
+
+
 class _Clusters(Collector):
     """Read from the database at each scrape, so every worker and instance gives the same."""
 
@@ -38,10 +50,10 @@ class _Clusters(Collector):
         live = GaugeMetricFamily(
             "podledger_cluster_live_pods", "Observed pods that hold resources.", labels=["cluster"]
         )
-        for cluster in list_clusters(caller)["items"]:
-            if cluster["as_of"]:
-                staleness.add_metric([cluster["name"]], max(0, caller.now - parse_time(cluster["as_of"])))
-                live.add_metric([cluster["name"]], cluster["live_pods"])
+        for cluster in list_clusters(caller).items:
+            if cluster.as_of:
+                staleness.add_metric([cluster.name], max(0, caller.now - cluster.as_of.timestamp()))
+                live.add_metric([cluster.name], cluster.live_pods)
         return staleness, live
 
 

@@ -1,6 +1,5 @@
 """Query parameters. A misspelt one is refused, since ignoring it would give a wrong answer that looks right."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC
 from difflib import get_close_matches
@@ -12,26 +11,22 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 from service.db.filters import Filters
 from service.errors import quoted
-from service.ingest.compute import Delivery
+from service.ingest.options import IngestOptions
 from service.inventory import paging
-from service.kube import names
 from service.kube.breakdown import Options
+from service.kube.names import parse_cluster, parse_namespace
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import parse_resources
 from service.kube.selectors import parse_selector
 from service.kube.times import parse_time
 from service.kube.versions import Rules, parse_version
 from service.parsing.manifests import Defaults
+from service.reports.dimensions import DIMENSIONS, Dimension, parse_dimensions
 from service.reports.prices import parse_prices
-from service.reports.sums import LABEL
-from service.reports.usage import Query
-from service.reports.windows import STEPS, read_window
+from service.reports.windows import STEPS, Window, read_window
 
 Arguments = dict[str, Any]
 
-CLUSTER_NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.:@]{0,252}")
-DIMENSIONS = ("cluster", "namespace", "workload", "kind", "node")
-MAX_DIMENSIONS = 8
 TIME_FORMS = "RFC 3339, a date, or epoch seconds or milliseconds"
 
 
@@ -65,33 +60,12 @@ def _count(description: str, least: int, most: int, **options: Any) -> fields.In
     return fields.Integer(validate=validate.Range(least, most), metadata={"description": description}, **options)
 
 
-def parse_cluster(text: str) -> str:
-    if not CLUSTER_NAME.fullmatch(text):
-        raise ValueError(
-            f"{quoted(text)} must be up to 253 letters, digits and '-_.:@', starting with a letter or digit"
-        )
-    return text
-
-
-def parse_namespace(text: str) -> str:
-    if not names.is_dns_label(text):
-        raise ValueError(f"{quoted(text)} must be {names.DNS_LABEL_RULE}")
-    return text
-
-
 def _names(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
 
 
-def _dimensions(text: str) -> tuple[str, ...]:
-    for name in (dimensions := _names(text)):
-        if name not in DIMENSIONS and not (
-            name.startswith(LABEL) and names.is_qualified_name(name.removeprefix(LABEL))
-        ):
-            raise ValueError(f"{quoted(name)} must be one of {', '.join(DIMENSIONS)} or label:KEY")
-    if not 0 < len(dimensions) <= MAX_DIMENSIONS:
-        raise ValueError(f"must name from 1 to {MAX_DIMENSIONS} things to group by")
-    return dimensions
+def _dimensions(text: str) -> tuple[Dimension, ...]:
+    return parse_dimensions(_names(text))
 
 
 @cache
@@ -109,7 +83,7 @@ def _zone(text: str) -> ZoneInfo:
 class Parameters(Schema):
     @pre_load
     def _refuse_strays(self, data: Any, **_: Any) -> dict[str, str]:
-        """An empty value, as a form sends it, is an absent one."""
+        """Refuses unknown and repeated parameters. An empty value, as a form sends it, is an absent one."""
         known = [field.data_key or name for name, field in self.fields.items()]
         errors, values = {}, {}
         for key, given in getattr(data, "data", data).lists():  # webargs wraps the query string
@@ -137,14 +111,14 @@ class Paged(Formatted):
     cursor = fields.String(load_default=None, metadata={"description": "The `next` of the page before."})
 
 
-class Reading(Parameters):
+class ManifestParameters(Parameters):
     kubernetes = Parsed(parse_version, f"Whose rules apply, from 1.27 up. Default {Rules()}.", "1.34")
     namespace = Parsed(parse_namespace, "For objects that have none. Default `default`.", "shop")
     name = fields.String(metadata={"description": "For an object that has none, such as a bare pod spec."})
     nodes = _count("How many nodes a DaemonSet runs on, when its status does not say.", 0, MAX_REPLICAS)
 
 
-class CalculateParameters(Reading):
+class CalculateParameters(ManifestParameters):
     cluster = Parsed(
         parse_cluster, "Also apply the LimitRanges and RuntimeClasses remembered for this cluster.", "prod"
     )
@@ -164,7 +138,7 @@ class RetireParameters(Parameters):
     observed_at = Parsed(parse_time, f"When this was true: {TIME_FORMS}. Default now.", "2026-12-01T00:00:00Z")
 
 
-class StoreParameters(Reading, RetireParameters):
+class StoreParameters(ManifestParameters, RetireParameters):
     cluster = Parsed(parse_cluster, "Created on first use. Default `default`.", "prod")
 
 
@@ -234,6 +208,10 @@ class NodeParameters(Formatted):
     at = Parsed(parse_time, f"{TIME_FORMS}. Default, and at most, the cluster's `as_of`.", "2026-12-01T00:00:00Z")
 
 
+def wants_csv(arguments: Arguments) -> bool:
+    return arguments.get("format") == "csv"
+
+
 def options_of(arguments: Arguments) -> Options:
     lists = {name: arguments.get(name, {}) for name in ("missing_requests", "allocatable")}
     return Options(arguments.get("kubernetes", Rules()), arguments["overhead"], arguments["status"], **lists)
@@ -243,9 +221,9 @@ def defaults_of(arguments: Arguments) -> Defaults:
     return Defaults(arguments.get("namespace", "default"), arguments.get("name"), arguments.get("nodes"))
 
 
-def delivery_of(arguments: Arguments) -> Delivery:
+def ingest_options_of(arguments: Arguments) -> IngestOptions:
     same_name = ("cluster", "observed_at", "namespace", "name", "nodes", "complete", "allow_empty")
-    return Delivery(
+    return IngestOptions(
         rules=arguments.get("kubernetes", Rules()),
         skip_errors=arguments.get("on_error") == "skip",
         **{name: arguments[name] for name in same_name if name in arguments},
@@ -257,9 +235,6 @@ def filters_of(arguments: Arguments) -> Filters:
     return Filters(get("cluster"), get("namespace"), get("kind"), get("workload"), get("q"), get("selector", ()))
 
 
-def query_of(arguments: Arguments, now: int) -> Query:
-    window = read_window(
-        arguments.get("start"), arguments.get("end"), arguments.get("window"), arguments.get("tz", UTC), now
-    )
-    same_name = ("group_by", "step", "sort", "limit", "peaks")
-    return Query(window, filters_of(arguments), **{name: arguments[name] for name in same_name if name in arguments})
+def window_of(arguments: Arguments, now: int) -> Window:
+    get = arguments.get
+    return read_window(get("start"), get("end"), get("window"), get("tz", UTC), now)

@@ -27,6 +27,16 @@ STATUSES: dict[type[PodledgerError], int] = {
 TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}
 
 
+class Problem(msgspec.Struct):
+    """RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError]
+
+
 def title_of(status: int) -> str:
     return TITLES.get(status) or HTTPStatus(status).phrase
 
@@ -53,11 +63,5 @@ def diagnose(error: Exception) -> tuple[int, list[FieldError], dict[str, str]]:
 def problem_response(error: Exception) -> Response:
     status, found, headers = diagnose(error)
     more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
-    body = {
-        "type": "about:blank",
-        "title": title_of(status),
-        "status": status,
-        "detail": f"{found[0]}{more}",
-        "errors": found,
-    }
-    return Response(msgspec.json.encode(body), status, headers, content_type=CONTENT_TYPE)
+    problem = Problem("about:blank", title_of(status), status, f"{found[0]}{more}", found)
+    return Response(msgspec.json.encode(problem), status, headers, content_type=CONTENT_TYPE)

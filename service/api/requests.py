@@ -58,7 +58,7 @@ def finish(response: Response) -> Response:
 
 
 def _discard(body: IO[bytes]) -> None:
-    """Many clients read nothing until they have sent everything, and would see a broken pipe instead of the refusal."""
+    """Reads the rest of a refused body, since many clients would otherwise see a broken pipe and not the refusal."""
     with suppress(Exception):
         for _ in range(4 * limits.BODY_BYTES // limits.MIB):
             if not body.read(limits.MIB):

@@ -2,12 +2,14 @@
 
 from importlib.metadata import version
 
+import msgspec
 import yaml
 from flask import Flask, Response
 from flask_smorest import Api
 from flask_swagger_ui import get_swaggerui_blueprint
 
-from service.api import calculate, clusters, pods, problems, reports, schemas, workloads
+from service.api import calculate, clusters, pods, problems, reports, workloads
+from service.api.routing import reply_schemas
 
 DOCS_PATH = "/docs"
 ERRORS = {
@@ -29,7 +31,7 @@ class _Api(Api):  # type: ignore[misc]
 
     def _register_responses(self) -> None:
         for status, description in ERRORS.items():
-            content = {problems.CONTENT_TYPE: {"schema": schemas.Problem}}
+            content = {problems.CONTENT_TYPE: {"schema": reply_schemas.add(problems.Problem)}}
             self.spec.components.response(f"Problem{status}", {"description": description, "content": content})
 
 
@@ -40,10 +42,12 @@ def register_api(app: Flask) -> None:
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for module in (calculate, pods, workloads, reports, clusters):
         api.register_blueprint(module.routes.blueprint)
+    for name, schema in reply_schemas.components().items():
+        api.spec.components.schema(name, schema)
 
     @app.get("/openapi.yaml")
     def openapi() -> Response:
-        plain = app.json.loads(app.json.dumps(api.spec.to_dict()))
+        plain = msgspec.json.decode(msgspec.json.encode(api.spec.to_dict()))
         return Response(
             yaml.dump(plain, Dumper=yaml.CSafeDumper, sort_keys=False, width=120), mimetype="application/yaml"
         )

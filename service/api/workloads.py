@@ -1,14 +1,17 @@
 """Routes for workloads."""
 
 from flask import Response
-from marshmallow import Schema, fields
 
-from service.api import parameters, schemas
-from service.api.parameters import Arguments, filters_of
-from service.api.schemas import choice, many, mapping, moment, one, quantities, text, whole
-from service.api.views import Reply, Routes, as_asked, context, no_content
-from service.inventory import workloads
-from service.inventory.workloads import WorkloadPath
+from service.api import parameters
+from service.api.csv_export import listing_csv
+from service.api.parameters import Arguments, filters_of, wants_csv
+from service.api.routing import Routes
+from service.api.views import context
+from service.db.workloads import WorkloadPath
+from service.inventory import revisions, workloads
+from service.inventory.paging import Listing
+from service.inventory.revisions import Revision
+from service.inventory.workloads import StoredWorkload
 
 routes = Routes("workloads", "Workloads and their revisions")
 
@@ -17,66 +20,34 @@ CSV_COLUMNS = ("cluster", "namespace", "kind", "name", "source", "replicas", "qo
 REVISION_COLUMNS = ("revision", "time", "source", "replicas", "requests", "limits", "changes")
 
 
-class Workload(schemas.Breakdown, schemas.Named):
-    """With the breakdown of its newest pod, or of its latest manifest if it has had no real pods."""
-
-    cluster = text()
-    source = choice("observed", "declared")
-    live_pods = whole("Observed pods that hold resources at the cluster's `as_of`.")
-    labels = mapping(fields.String())
-
-
-class RevisionContainer(schemas.BlockState):
-    name = text()
-
-
-class Revision(Schema):
-    revision = whole("Counted from 1 for each source.")
-    time = moment()
-    source = choice("observed", "declared")
-    replicas = whole("Null for observed revisions.", allow_none=True)
-    replicas_before = whole(allow_none=True)
-    requests = quantities("Of one pod.")
-    limits = quantities()
-    containers = many(RevisionContainer)
-    pod_level = one(schemas.Resources, allow_none=True)
-    overhead = quantities()
-    changes = many(schemas.ContainerChange, "Against the revision before from the same source.")
-
-
-@routes.add("GET /workloads", parameters.ListParameters, schemas.listing_of(Workload))
-def list_workloads(arguments: Arguments) -> Reply | Response:
+@routes.add("GET /workloads", parameters.ListParameters)
+def list_workloads(arguments: Arguments) -> Listing[StoredWorkload] | Response:
     """Search workloads"""
     listing = workloads.list_workloads(context(), filters_of(arguments), arguments["limit"], arguments["cursor"])
-    return as_asked(arguments, "workloads", listing, CSV_COLUMNS)
+    return listing_csv("workloads", listing, CSV_COLUMNS) if wants_csv(arguments) else listing
 
 
-@routes.add(f"GET {WORKLOAD}", parameters.Formatted, Workload)
-def get_workload(arguments: Arguments, **path: str) -> Reply | Response:
+@routes.add(f"GET {WORKLOAD}", parameters.Formatted)
+def get_workload(arguments: Arguments, **path: str) -> StoredWorkload | Response:
     """A workload's current breakdown and replicas"""
     workload = workloads.get_workload(context(), WorkloadPath(**path))
-    return (
-        as_asked(arguments, "workload", {"items": [workload]}, CSV_COLUMNS)
-        if arguments.get("format") == "csv"
-        else workload
-    )
+    return listing_csv("workload", Listing([workload]), CSV_COLUMNS) if wants_csv(arguments) else workload
 
 
-@routes.add(f"DELETE {WORKLOAD}", parameters.Parameters, None, scope="admin", status=204)
-def forget_workload(_: Arguments, **path: str) -> Response:
+@routes.add(f"DELETE {WORKLOAD}", parameters.Parameters, scope="admin", status=204)
+def forget_workload(_: Arguments, **path: str) -> None:
     """Forget a workload, with all its history"""
     workloads.forget_workload(context(), WorkloadPath(**path))
-    return no_content()
 
 
-@routes.add(f"GET {WORKLOAD}/revisions", parameters.Paged, schemas.listing_of(Revision))
-def list_revisions(arguments: Arguments, **path: str) -> Reply | Response:
+@routes.add(f"GET {WORKLOAD}/revisions", parameters.Paged)
+def list_revisions(arguments: Arguments, **path: str) -> Listing[Revision] | Response:
     """Each change in a workload's shape or declared replicas, oldest first"""
-    listing = workloads.list_revisions(context(), WorkloadPath(**path), arguments["limit"], arguments["cursor"])
-    return as_asked(arguments, "revisions", listing, REVISION_COLUMNS)
+    listing = revisions.list_revisions(context(), WorkloadPath(**path), arguments["limit"], arguments["cursor"])
+    return listing_csv("revisions", listing, REVISION_COLUMNS) if wants_csv(arguments) else listing
 
 
-@routes.add(f"POST {WORKLOAD}/retire", parameters.RetireParameters, Workload, scope="write")
-def retire_workload(arguments: Arguments, **path: str) -> Reply:
+@routes.add(f"POST {WORKLOAD}/retire", parameters.RetireParameters, scope="write")
+def retire_workload(arguments: Arguments, **path: str) -> StoredWorkload:
     """End a workload's declaration, and keep its history"""
     return workloads.retire_workload(context(), WorkloadPath(**path), arguments.get("observed_at"))

@@ -1,48 +1,74 @@
-"""Making, checking and revoking access tokens."""
+"""Making, checking and revoking access tokens. Only a digest of each secret is stored."""
 
 import hashlib
 import secrets
+from typing import NamedTuple
 
-from service.auth import token_rows as tokens
-from service.auth.context import Context, Grant
-from service.auth.token_rows import Token
+from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from service.auth.context import Context
+from service.auth.grants import Grant
 from service.db.database import Database
+from service.db.tables import tokens
 from service.errors import InvalidError, NotFoundError, UnauthenticatedError, quoted
 
 PREFIX = "podledger_"  # so that secret scanners can be taught to spot one
 
 
+class Token(NamedTuple):
+    name: str
+    scope: str
+    clusters: list[str] | None
+    namespaces: list[str] | None
+    created_at: int
+    revoked_at: int | None
+
+
+_TOKENS = select(*tokens.c[Token._fields])
+_IS_VALID = tokens.c.revoked_at.is_(None)
+
+
 def create_token(context: Context, grant: Grant) -> str:
-    """Gives the secret, which cannot be had again."""
+    """Stores a token with this grant, and gives its secret, which cannot be had again."""
     secret = PREFIX + secrets.token_hex(32)
-    limits = (None if names is None else list(names) for names in (grant.clusters, grant.namespaces))
-    token = Token._make((grant.token_name, grant.scope, *limits, context.now, None))
+    row = insert(tokens).values(
+        name=grant.token_name,
+        digest=_digest(secret),
+        scope=grant.scope,
+        clusters=grant.clusters,
+        namespaces=grant.namespaces,
+        created_at=context.now,
+    )
     with context.database.writing() as connection:
-        if not tokens.add(connection, token, _digest(secret)):
-            raise InvalidError(f"a token is already called {quoted(token.name)}: revoke it, or choose another name")
+        if connection.scalar(row.on_conflict_do_nothing().returning(tokens.c.id)) is None:
+            fix = "revoke it, or choose another name"
+            raise InvalidError(f"a token is already called {quoted(grant.token_name)}: {fix}")
     return secret
 
 
 def list_tokens(context: Context) -> list[Token]:
     with context.database.reading(fresh=True) as connection:
-        return tokens.every(connection)
+        return list(map(Token._make, connection.execute(_TOKENS.order_by(tokens.c.id))))
 
 
 def revoke_token(context: Context, name: str) -> None:
+    revocation = update(tokens).where(tokens.c.name == name, _IS_VALID).values(revoked_at=context.now)
     with context.database.writing() as connection:
-        if not tokens.revoke(connection, name, context.now):
+        if not connection.execute(revocation).rowcount:
             raise NotFoundError(f"no valid token is called {quoted(name)}: `podledger token list` shows them")
 
 
 def authenticate(database: Database, secret: str | None, *, required: bool) -> Grant | None:
-    """None while the service is open. Asks the primary every time, so that a revocation is at once everywhere."""
+    """The secret's grant, or None while the service is open. Asks the primary, so that a revocation acts at once."""
     with database.reading(fresh=True) as connection:
-        if token := secret and tokens.find(connection, _digest(secret)):
+        if token := secret and connection.execute(_TOKENS.where(tokens.c.digest == _digest(secret), _IS_VALID)).first():
             clusters, namespaces = (
                 None if names is None else tuple(names) for names in (token.clusters, token.namespaces)
             )
             return Grant(token.scope, clusters, namespaces, token.name)
-        if not required and not tokens.any_exist(connection):
+        # Revoked tokens count, so that revoking the last one does not open the service to everyone.
+        if not required and connection.scalar(select(tokens.c.id).limit(1)) is None:
             return None
     if secret:
         raise UnauthenticatedError("this token is not valid: it is mistyped or has been revoked")

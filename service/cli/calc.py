@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
-from service.calculator import diff
-from service.calculator.calculation import calculate
+from service.calculator.calculation import Calculation, calculate
+from service.calculator.diff import Diff, by_workload, diff
 from service.cli.arguments import STANDARD_INPUT, files_in, parsed_by, whole_number
 from service.errors import FieldError, InvalidError, PodledgerError
+from service.json_codec import to_json
 from service.kube.breakdown import Options
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import parse_resources
@@ -19,7 +20,8 @@ from service.kube.versions import Rules, parse_version
 from service.parsing.body import gunzip
 from service.parsing.documents import Batch
 from service.parsing.manifests import Defaults
-from service.rendering import calculation as tables
+from service.rendering.calculation import calculation_sections
+from service.rendering.diff import diff_sections
 from service.rendering.sections import as_markdown, as_text
 
 
@@ -51,24 +53,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.max_increase and not options.against:
         raise InvalidError("needs --against", "--max-increase")
-    reply = _calculate(options.files, options)
+    result: Calculation | Diff
+    result = calculation = _calculate(options.files, options)
     if options.against:
-        before = diff.by_workload(_calculate(options.against, options, may_be_blank=True))
-        reply = diff.diff(before, reply, options.max_increase)
+        before = by_workload(_calculate(options.against, options, may_be_blank=True))
+        result = diff(before, calculation, options.max_increase)
     if options.output == "json":
-        print(msgspec.json.format(msgspec.json.encode(reply).decode()))
+        print(msgspec.json.format(to_json(result).decode()))
     else:
-        sections = tables.diff_sections(reply) if options.against else tables.calculation_sections(reply)
+        sections = diff_sections(result) if isinstance(result, Diff) else calculation_sections(result)
         print((as_markdown if options.output == "markdown" else as_text)(sections), end="")
 
-    failures = [f"ResourceQuota {q['namespace']}/{q['name']} does not hold" for q in reply["quotas"] if not q["holds"]]
-    failures += [f"{name} requests rise by more than {x['allowed']}" for name, x in reply.get("exceeded", {}).items()]
+    failures = [f"ResourceQuota {q.namespace}/{q.name} does not hold" for q in result.quotas if not q.holds]
+    if isinstance(result, Diff):
+        failures += [f"{name} requests rise by more than {excess.allowed}" for name, excess in result.exceeded.items()]
     for failure in failures:
         print(f"podledger: {failure}", file=sys.stderr)
     return 1 if failures else 0
 
 
-def _calculate(names: list[str], options: argparse.Namespace, *, may_be_blank: bool = False) -> dict[str, Any]:
+def _calculate(names: list[str], options: argparse.Namespace, *, may_be_blank: bool = False) -> Calculation:
     """All files are one body, so that a LimitRange in one applies to the pods in another."""
     batch, files, starts = Batch(), list(files_in(names)), []
     try:

@@ -5,10 +5,10 @@ import gc
 import signal
 from importlib.util import find_spec
 
-from service.api.parameters import parse_cluster, parse_namespace
 from service.cli.arguments import add_service, parsed_by, whole_number
 from service.client.connection import Connection
 from service.errors import InvalidError, quoted
+from service.kube.names import parse_cluster, parse_namespace
 from service.kube.quantity import NANO, parse_quantity
 from service.logs import log_as_json
 

@@ -4,13 +4,13 @@ import argparse
 import secrets
 import sys
 
-from service.api.parameters import parse_cluster, parse_namespace
 from service.auth import tokens
-from service.auth.context import SCOPES, Context, Grant
+from service.auth.context import Context
+from service.auth.grants import SCOPES, Grant
 from service.cli.administration import add_data_dir, open_database, settings_of
 from service.cli.arguments import parsed_by
 from service.errors import quoted
-from service.kube.names import NAME_PART_RULE, is_qualified_name
+from service.kube.names import NAME_PART_RULE, is_qualified_name, parse_cluster, parse_namespace
 from service.kube.times import format_time
 from service.rendering.sections import Section, as_text
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from flask import render_template, request
 
-from service.calculator.calculation import calculate
+from service.calculator.calculation import Totals, calculate
 from service.dashboard.tables import Cell, Table
-from service.dashboard.units import amount, readable
+from service.dashboard.units import in_units, readable
 from service.errors import InvalidError, PodledgerError
 from service.kube.breakdown import Options
 from service.kube.versions import OLDEST_MINOR, Rules, parse_version
@@ -37,8 +37,12 @@ def calculator() -> str:
     text, version = request.form.get("manifests", EXAMPLE), request.values.get("kubernetes", str(Rules()))
     outcome: dict[str, Any]
     try:
-        reply = calculate(Batch().read(text.encode()), Options(_rules(version)), Defaults())
-        outcome = {"calculation": reply, "drawn": reply["items"][:MAX_DRAWN], "totals": _totals(reply["totals"])}
+        calculation = calculate(Batch().read(text.encode()), Options(_rules(version)), Defaults())
+        outcome = {
+            "calculation": calculation,
+            "drawn": calculation.items[:MAX_DRAWN],
+            "totals": _totals(calculation.totals),
+        }
     except PodledgerError as error:
         outcome = {"errors": error.errors}
     return render_template("calculator.html", text=text, version=version, versions=VERSIONS, **outcome)
@@ -51,11 +55,14 @@ def _rules(version: str) -> Rules:
         raise InvalidError(str(error), "kubernetes") from None
 
 
-def _totals(totals: dict[str, dict[str, str]]) -> Table:
-    sums = [totals[name] for name in ("requests", "limits", "peak_requests")]
+def _totals(totals: Totals) -> Table:
+    sums = totals.requests, totals.limits, totals.peak_requests
     rows = [
-        [Cell(name), *(Cell(readable(name, s[name]), amount(name, s[name])) if name in s else Cell("-") for s in sums)]
-        for name in totals["requests"]
+        [
+            Cell(name),
+            *(Cell(readable(name, s[name]), in_units(name, s[name])) if name in s else Cell("-") for s in sums),
+        ]
+        for name in totals.requests
     ]
     columns = ["resource", "requests", "limits", "requests in a rollout"]
     return Table("totals", "Total, with replicas", columns, rows, empty="Nothing is requested.")

@@ -1,67 +1,99 @@
-"""The data of a chart over time. static/charts.js draws it."""
+"""The headline figures and the charts of a report. static/charts.js draws the charts."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypedDict
 
-from service.dashboard.units import figure, unit_of
+from service.dashboard.tables import money, percentage
+from service.dashboard.units import display_unit, figure, hours, level
 from service.history.holds import DAY
-from service.kube.resources import COMPUTE
-from service.kube.times import parse_time
+from service.kube.resources import COMPUTE, CPU
+from service.reports.results import Report, ReportRow, ResourceSums
 from service.reports.windows import Window
 
-Row = dict[str, Any]
+UNUSED = ResourceSums()
+
+
+class Tile(NamedTuple):
+    title: str
+    value: str
+    unit: str
+
+
+class Mark(TypedDict):
+    time: int
+    label: str
+
+
+class Line(TypedDict):
+    label: str
+    values: list[float]
+
+
+class Chart(TypedDict):
+    title: str
+    unit: str
+    summary: str
+    times: list[int]
+    series: list[Line]
+    marks: Sequence[Mark]
 
 
 def chart_step(window: Window) -> str:
-    """A chart has room for more buckets than a table."""
+    """The step for a chart, which has room for more buckets than a table."""
     return "hour" if window.end - window.start <= 8 * DAY else window.suitable_step()
 
 
-def shown_resources(total: Row) -> list[str]:
+def shown_resources(total: ReportRow) -> list[str]:
     """cpu, memory, and devices such as GPUs."""
-    return [name for name in total["resources"] if name in COMPUTE or "/" in name]
+    return [name for name in total.resources if name in COMPUTE or "/" in name]
 
 
-def resource_charts(report: Row, marks: Iterable[tuple[str, str]] = (), *, limits: bool = False) -> list[Row]:
+def tiles(total: ReportRow) -> list[Tile]:
+    found = [
+        Tile(display_unit(name).title, figure(hours(name, total.resources[name].request)), display_unit(name).hours)
+        for name in shown_resources(total)
+    ]
+    cpu = total.resources[CPU]
+    found.append(Tile("Sidecars", percentage(cpu.sidecar, cpu.request).text, "of reserved CPU"))
+    found.append(Tile("Needed only to start", figure(hours(CPU, cpu.releasable)), "core-hours"))
+    return found if total.cost is None else [*found, Tile("Cost", money(total.cost).text, "at your prices")]
+
+
+def resource_charts(report: Report, marks: Sequence[Mark] = (), *, limits: bool = False) -> list[Chart]:
     charts = []
-    figures = {"Average": "request_avg", "Peak": "request_peak", **({"Limit": "limit_avg"} if limits else {})}
-    for name in shown_resources(report["total"]):
-        unit = unit_of(name)
-        values = [row["resources"].get(name, {}) for row in report["rows"]]
-        series = {label: [value.get(field, 0) for value in values] for label, field in figures.items()}
-        average = report["total"]["resources"][name]["request_avg"] / unit.scale
-        charts.append(_chart(report, f"{unit.title} reserved", unit.level, series, unit.scale, marks, average))
+    for name in shown_resources(report.total):
+        buckets = [(row.resources.get(name, UNUSED), row.seconds) for row in report.rows]
+        lines = {
+            "Average": [level(name, sums.request, seconds) for sums, seconds in buckets],
+            "Peak": [level(name, sums.request_peak or 0) for sums, _ in buckets],
+            "Limit": [level(name, sums.limit, seconds) for sums, seconds in buckets if limits],
+        }
+        unit, average = display_unit(name), level(name, report.total.resources[name].request, report.total.seconds)
+        charts.append(_chart(report, f"{unit.title} reserved", unit.level, lines, marks, average))
     return charts
 
 
-def pod_chart(report: Row, marks: Iterable[tuple[str, str]]) -> Row:
-    def average(row: Row) -> float:
-        return float(row["pod_hours"] * 3600 / (parse_time(row["end"]) - parse_time(row["time"])))
-
-    series = {"Average": [average(row) for row in report["rows"]], "Peak": [row["pods_peak"] for row in report["rows"]]}
-    return _chart(report, "Pods", "", series, 1, marks, average(report["total"]))
+def pod_chart(report: Report, marks: Sequence[Mark]) -> Chart:
+    lines = {
+        "Average": [row.pod_seconds / row.seconds for row in report.rows],
+        "Peak": [float(row.pods_peak or 0) for row in report.rows],
+    }
+    return _chart(report, "Pods", "", lines, marks, report.total.pod_seconds / report.total.seconds)
 
 
 def _chart(
-    report: Row,
-    title: str,
-    unit: str,
-    series: dict[str, list[Any]],
-    scale: int,
-    marks: Iterable[tuple[str, str]],
-    average: float,
-) -> Row:
-    """Each value holds for its whole bucket, so the last is given again at the window's end."""
-    times = [*(parse_time(row["time"]) for row in report["rows"]), parse_time(report["to"])]
+    report: Report, title: str, unit: str, lines: Mapping[str, list[float]], marks: Sequence[Mark], average: float
+) -> Chart:
     return {
         "title": title,
         "unit": unit,
         "summary": f"{title}: {figure(average)} {unit} on average",
-        "times": times,
+        # Each value holds for its whole bucket, so the last is given again at the window's end.
+        "times": [*(row.start for row in report.rows), report.window.end],
         "series": [
-            {"label": label, "values": [(value or 0) / scale for value in (*values, values[-1])]}
-            for label, values in series.items()
+            {"label": label, "values": [*values, values[-1]]}
+            for label, values in lines.items()
             if label == "Average" or any(values)
         ],
-        "marks": [{"time": parse_time(time), "label": label} for time, label in marks],
+        "marks": marks,
     }

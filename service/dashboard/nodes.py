@@ -1,7 +1,7 @@
 """The nodes, and one node at any moment."""
 
+from collections.abc import Iterator
 from datetime import UTC
-from typing import Any
 
 from flask import request
 
@@ -9,22 +9,25 @@ from service.api.parameters import Filtered, Windowed
 from service.api.views import context
 from service.dashboard.page import arguments_of, link, local, render, workload_link
 from service.dashboard.tables import Cell, Table
-from service.dashboard.units import amount, readable
+from service.dashboard.units import in_units, readable
+from service.db.workloads import WorkloadPath
 from service.errors import InvalidError
-from service.inventory import clusters, paging
-from service.kube.pod import SIDES
+from service.inventory.clusters import list_clusters
+from service.inventory.nodes import Node, describe_node, list_nodes
+from service.inventory.paging import MAX_LIMIT
+from service.kube.node import Allocation
 from service.kube.resources import COMPUTE
 from service.kube.times import parse_time
 
 
 def nodes() -> str:
-    arguments, caller = arguments_of(Filtered), context()
-    names = arguments.get("cluster") or [cluster["name"] for cluster in clusters.list_clusters(caller)["items"]]
+    arguments = arguments_of(Filtered)
+    names = arguments.get("cluster") or [cluster.name for cluster in list_clusters(context()).items]
     rows = [
-        [Cell(each["name"], link=link("dashboard.node", **each)), Cell(name)]
-        for name in names
-        for each in clusters.list_nodes(caller, name, paging.MAX_LIMIT)["items"]
-        if arguments.get("q", "").lower() in each["name"].lower()
+        [Cell(each.name, link=link("dashboard.node", cluster=cluster, name=each.name)), Cell(cluster)]
+        for cluster in names
+        for each in list_nodes(context(), cluster, MAX_LIMIT).items
+        if arguments.get("q", "").lower() in each.name.lower()
     ]
     return render(
         "nodes.html", arguments, table=Table("nodes", "Nodes", ["node", "cluster"], rows, empty="No such node.")
@@ -37,37 +40,34 @@ def node(cluster: str, name: str) -> str:
         at = parse_time(request.args["at"], arguments.get("tz", UTC)) if request.args.get("at") else None
     except ValueError as error:
         raise InvalidError(str(error), "at") from None
-    view = clusters.describe_node(context(), cluster, name, at)
-    pods = [
-        [
-            Cell(pod["namespace"]),
-            Cell(
-                pod["name"], link=workload_link({"cluster": cluster, "namespace": pod["namespace"], **pod["workload"]})
-            ),
-            *(_share(pod, side, resource) for resource in COMPUTE for side in SIDES),
-        ]
-        for pod in view["pods"]
-    ]
-    totals = [
-        [
-            Cell(resource),
-            *(_share(view["allocated"], side, resource, bar=True) for side in SIDES),
-            Cell(readable(resource, size), amount(resource, size))
-            if (size := view["allocatable"].get(resource))
-            else Cell("-"),
-        ]
-        for resource in view["allocated"]["requests"]
-    ]
+    view = describe_node(context(), cluster, name, at)
+    tables = [_allocated_table(view), _pod_table(view)]
+    return render("node.html", arguments, cluster, node=view, at=local(view.at, arguments), tables=tables)
+
+
+def _allocated_table(view: Node) -> Table:
+    rows = []
+    for resource in view.allocated.requests:
+        size = view.allocatable.get(resource)
+        allocatable = Cell("-") if size is None else Cell(readable(resource, size), in_units(resource, size))
+        rows.append([Cell(resource), *_allocation_cells(view.allocated, resource, bar=True), allocatable])
+    about = "Limits may pass 100%." if view.allocatable else "Send the Node object to get percentages."
+    return Table("allocated", "Allocated resources", ["resource", "requests", "limits", "allocatable"], rows, about)
+
+
+def _pod_table(view: Node) -> Table:
+    rows = []
+    for pod in view.pods:
+        page = workload_link(WorkloadPath(view.cluster, pod.namespace, pod.workload.kind, pod.workload.name))
+        sizes = (cell for resource in COMPUTE for cell in _allocation_cells(pod, resource))
+        rows.append([Cell(pod.namespace), Cell(pod.name, link=page), *sizes])
     columns = ["namespace", "name", "CPU requests", "CPU limits", "memory requests", "memory limits"]
-    about = "Limits may pass 100%." if view["allocatable"] else "Send the Node object to get percentages."
-    tables = [
-        Table("allocated", "Allocated resources", ["resource", "requests", "limits", "allocatable"], totals, about),
-        Table("pods", f"Non-terminated pods ({len(pods)})", columns, pods, empty="No pods at this moment."),
-    ]
-    return render("node.html", arguments, cluster, node=view, at=local(view["at"], arguments), tables=tables)
+    return Table("pods", f"Non-terminated pods ({len(rows)})", columns, rows, empty="No pods at this moment.")
 
 
-def _share(share: dict[str, Any], side: str, resource: str, *, bar: bool = False) -> Cell:
-    quantity, percent = share[side][resource], share["percent"][side].get(resource)
-    text = readable(resource, quantity) + ("" if percent is None else f" ({percent}%)")
-    return Cell(text, amount(resource, quantity), share=min(percent, 100) if bar and percent is not None else None)
+def _allocation_cells(held: Allocation, resource: str, *, bar: bool = False) -> Iterator[Cell]:
+    """The resource's requests, then its limits."""
+    for quantities, percentages in ((held.requests, held.percent.requests), (held.limits, held.percent.limits)):
+        quantity, percent = quantities[resource], percentages.get(resource)
+        text = readable(resource, quantity) + ("" if percent is None else f" ({percent}%)")
+        yield Cell(text, in_units(resource, quantity), share=min(percent, 100) if bar and percent is not None else None)

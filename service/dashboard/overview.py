@@ -5,174 +5,153 @@ from typing import Any
 
 from flask import url_for
 
-from service.api.parameters import ReportParameters, query_of
-from service.api.views import context
-from service.auth.context import Context
-from service.dashboard.charts import chart_step, resource_charts, shown_resources
+from service.api.parameters import ReportParameters
+from service.api.views import context, report_request
+from service.dashboard.charts import UNUSED, chart_step, resource_charts, shown_resources, tiles
 from service.dashboard.page import CARRIED, arguments_of, given, link, render, workload_link
 from service.dashboard.tables import Cell, Table, money, number, percentage
-from service.dashboard.units import figure, unit_of
+from service.dashboard.units import display_unit, hours, level
+from service.db.workloads import WorkloadPath
+from service.history.holds import HOUR
 from service.inventory.workloads import label_keys
 from service.kube.resources import COMPUTE, CPU, MEMORY
-from service.reports.changes import changes_report
-from service.reports.usage import Query, fleet_report
-
-Row = dict[str, Any]
+from service.kube.times import as_datetime
+from service.reports.changes import Change, changes_report
+from service.reports.dimensions import LABEL, GroupNames
+from service.reports.request import ReportRequest
+from service.reports.reservations import fleet_report
+from service.reports.results import Report, ReportRow
 
 TOP = 15
 FEW = 8
 FILTERS = ("cluster", "namespace", "kind", "selector", "q")
-CAUSES = {
-    "more_pod_hours": ("more pod-hours", "fewer pod-hours"),
-    "bigger_pods": ("bigger pods", "smaller pods"),
-    "new": ("new", ""),
-    "gone": ("", "gone"),
-}
 
 
 def overview() -> str:
     arguments = arguments_of(ReportParameters)
-    caller = context(arguments)
-    query = query_of(arguments, caller.now)
-    query = replace(query, step=None, limit=query.limit or TOP)
-    top = fleet_report(caller, query)
-    step = arguments.get("step") or chart_step(query.window)
-    over_time = fleet_report(caller, Query(query.window, query.filters, (), step))
+    request = report_request(arguments)
+    request = replace(request, step=None, limit=request.limit or TOP)
+    top, window = fleet_report(context(), request), request.window
+    step = arguments.get("step") or chart_step(window)
+    over_time = fleet_report(context(), ReportRequest(window, request.filters, (), step))
     return render(
         "overview.html",
         arguments,
-        report=top,
-        tiles=tiles(top["total"]),
-        charts=resource_charts(over_time) if over_time["rows"] else [],
-        top=_top_table(top, query),
-        changes=_changes_table(caller, query),
-        others=[_sidecar_table(caller, query), _startup_table(caller, query)],
-        label_keys=label_keys(caller),
+        start=as_datetime(window.start, window.zone),
+        end=as_datetime(window.end, window.zone),
+        tiles=tiles(top.total),
+        charts=resource_charts(over_time) if over_time.rows else [],
+        top=_top_table(top, request),
+        changes=_changes_table(request),
+        others=[_sidecar_table(request), _startup_table(request)],
+        label_keys=label_keys(context()),
     )
 
 
-def tiles(total: Row) -> list[tuple[str, str, str]]:
-    """Each a title, a figure and its unit."""
-    found = []
-    for name in shown_resources(total):
-        unit = unit_of(name)
-        found.append((unit.title, figure(total["resources"][name]["request_hours"] / unit.scale), unit.hours))
-    cpu = total["resources"][CPU]
-    found.append(("Sidecars", percentage(cpu["sidecar_hours"], cpu["request_hours"]).text, "of reserved CPU"))
-    found.append(("Needed only to start", figure(cpu["releasable_hours"]), "core-hours"))
-    return found + ([("Cost", money(total["cost"]).text, "at your prices")] if "cost" in total else [])
-
-
-def _hours(row: Row, resource: str, field: str = "request_hours") -> float:
-    return float(row["resources"].get(resource, {}).get(field, 0) / unit_of(resource).scale)
-
-
-def _group(row: Row) -> Cell:
-    """Links to the workload, or to this page narrowed to the group."""
-    labels = row.get("labels", {})
-    if "name" in row:
-        return Cell(row["name"], link=workload_link(row), note=f"{row['kind']} in {row['cluster']}/{row['namespace']}")
-    names = [row[part] or "(declared)" for part in ("cluster", "namespace", "kind", "node") if part in row]
-    text = " / ".join([*names, *(f"(no {key})" if value is None else value for key, value in labels.items())])
-    if "node" in row:
-        has_page = row["node"] and "cluster" in row
-        return Cell(text, link=link("dashboard.node", cluster=row["cluster"], name=row["node"]) if has_page else None)
-    narrowed = given(*FILTERS)
-    narrowed |= {part: row[part] for part in ("cluster", "namespace", "kind") if part in row}
+def _group(names: GroupNames) -> Cell:
+    """The group's name, linked to its workload or node, or to this page narrowed to the group."""
+    if "name" in names:
+        path = WorkloadPath(names["cluster"], names["namespace"], names["kind"], names["name"])
+        return Cell(path.name, link=workload_link(path), note=f"{path.kind} in {path.cluster}/{path.namespace}")
+    labels = names.get("labels", {})
+    parts = {field: names.get(field) for field in GroupNames.__annotations__ if field in names and field != "labels"}
+    label_values = (f"(no {key})" if value is None else value for key, value in labels.items())
+    text = " / ".join([*(str(part or "(declared)") for part in parts.values()), *label_values])
+    if "node" in names:
+        has_page = names["node"] and "cluster" in names
+        return Cell(
+            text, link=link("dashboard.node", cluster=names["cluster"], name=names["node"]) if has_page else None
+        )
+    narrowed = given(*FILTERS) | parts
     if labels:
         requirements = (f"!{key}" if value is None else f"{key}={value}" for key, value in labels.items())
-        narrowed["selector"] = ",".join(filter(None, (narrowed.get("selector"), *requirements)))
+        narrowed["selector"] = ",".join([*given("selector").values(), *requirements])
     return Cell(text, link=link("dashboard.overview", **narrowed))
 
 
-def _whole_csv(endpoint: str, **fixed: Any) -> str:
-    kept = given(*CARRIED, *FILTERS, "group_by")
+def _whole_csv(endpoint: str) -> str:
+    kept: dict[str, Any] = given(*CARRIED, *FILTERS, "group_by")
     if "from" in kept:
         kept.pop("window", None)
-    return url_for(endpoint, **kept | fixed, format="csv")
+    return url_for(endpoint, **kept, format="csv")
 
 
-def _top_table(report: Row, query: Query) -> Table:
-    resources, priced = shown_resources(report["total"]), "cost" in report["total"]
-    largest = max((_hours(row, CPU) for row in report["rows"]), default=0)
-    has_peaks = any(row["pods_peak"] is not None for row in report["rows"])
-    rows = [
-        [
-            _group(row),
-            *(number(_hours(row, name), largest=largest if name == CPU else 0) for name in resources),
-            *[number(row["resources"][CPU]["request_peak"])] * has_peaks,
-            number(row["pod_hours"]),
-            *([money(row["cost"])] if priced else []),
+def _top_table(report: Report, request: ReportRequest) -> Table:
+    resources, has_peaks = shown_resources(report.total), any(row.pods_peak is not None for row in report.rows)
+    largest = max((hours(CPU, row.resources[CPU].request) for row in report.rows), default=0)
+
+    def cells(row: ReportRow) -> list[Cell]:
+        requested = {name: hours(name, row.resources.get(name, UNUSED).request) for name in resources}
+        peak = row.resources[CPU].request_peak
+        return [
+            _group(row.names),
+            *(number(value, largest=largest if name == CPU else 0) for name, value in requested.items()),
+            *[number(None if peak is None else level(CPU, peak))] * has_peaks,
+            number(row.pod_seconds / HOUR),
+            *([] if row.cost is None else [money(row.cost)]),
         ]
-        for row in report["rows"]
-    ]
-    group = " / ".join(name.removeprefix("label:") for name in query.group_by)
+
     columns = [
-        group,
-        *(unit_of(name).hours for name in resources),
+        " / ".join(dimension.name.removeprefix(LABEL) for dimension in request.group_by),
+        *(display_unit(name).hours for name in resources),
         *["peak cores"] * has_peaks,
         "pod-hours",
-        *["cost"] * priced,
+        *["cost"] * bool(request.prices),
     ]
-    about = f"The top {len(rows)} of {report['groups']}." if report["groups"] > len(rows) else ""
+    rows = list(map(cells, report.rows))
+    about = f"The top {len(rows)} of {report.groups}." if report.groups != len(rows) else ""
     return Table("top", "Who reserves the most", columns, rows, about, whole_csv=_whole_csv("reports.fleet_report"))
 
 
-def _changes_table(caller: Context, query: Query) -> Table:
-    report = changes_report(caller, replace(query, sort=None, limit=FEW))
+def _changes_table(request: ReportRequest) -> Table:
+    report = changes_report(context(), replace(request, sort=None, limit=FEW))
     rows = []
-    for row in report["rows"]:
-        cpu, memory = (row["resources"][name] for name in COMPUTE)
-        if cpu["change"] or memory["change"]:
-            parts = cpu if cpu["change"] else memory
-            main = sorted(CAUSES, key=lambda part: -abs(parts[part]))
-            cause = ", ".join(CAUSES[p][parts[p] < 0] for p in main if abs(parts[p]) >= abs(parts[main[0]]) / 4)
-            changes = (number(_hours(row, name, "change"), signed=True) for name in COMPUTE)
-            cost = [Cell(f"{row['cost']['change']:+,.2f}", row["cost"]["change"])] if "cost" in row else []
-            rows.append([_group(row), Cell(cause), number(cpu["before"]), number(cpu["after"]), *changes, *cost])
+    for row in report.rows:
+        cpu, memory = row.resources[CPU], row.resources[MEMORY]
+        if cpu.change or memory.change:
+            cells = [_group(row.names), Cell(_cause(cpu if cpu.change else memory))]
+            cells += [number(hours(CPU, cpu.before)), number(hours(CPU, cpu.after))]
+            cells += [number(hours(name, row.resources[name].change), signed=True) for name in COMPUTE]
+            rows.append(cells if row.cost is None else [*cells, money(row.cost.change, signed=True)])
     columns = ["what", "cause", "core-hours before", "core-hours now", "change", "change in GiB-hours"]
-    columns += ["change in cost"] * ("cost" in report["total"])
-    about = f"Against {report['previous']['from'][:10]} to {report['previous']['to'][:10]}."
-    return Table(
-        "changes",
-        "What changed, and why",
-        columns,
-        rows,
-        about,
-        "Nothing changed.",
-        _whole_csv("reports.changes_report"),
-    )
+    columns += ["change in cost"] * bool(request.prices)
+    start, end, zone = report.previous
+    about = f"Against {as_datetime(start, zone).date()} to {as_datetime(end, zone).date()}."
+    whole_csv = _whole_csv("reports.changes_report")
+    return Table("changes", "What changed, and why", columns, rows, about, "Nothing changed.", whole_csv)
 
 
-def _ranked_by(caller: Context, query: Query, field: str) -> list[Row]:
-    report = fleet_report(caller, replace(query, sort=f"-cpu.{field}", limit=FEW, peaks=False))
-    return [row for row in report["rows"] if any(_hours(row, name, field) for name in COMPUTE)]
+def _cause(change: Change) -> str:
+    """Names the largest part of the change, and those that are at least a quarter of it."""
+    parts = {
+        "fewer pod-hours" if change.more_pod_hours < 0 else "more pod-hours": abs(int(change.more_pod_hours)),
+        "smaller pods" if change.bigger_pods < 0 else "bigger pods": abs(int(change.bigger_pods)),
+        "new": change.new,
+        "gone": -change.gone,
+    }
+    largest_first = sorted(parts, key=parts.__getitem__, reverse=True)
+    return ", ".join(cause for cause in largest_first if 4 * parts[cause] >= parts[largest_first[0]])
 
 
-def _sidecar_table(caller: Context, query: Query) -> Table:
+def _ranked_by(request: ReportRequest, field: str) -> list[ReportRow]:
+    return fleet_report(context(), replace(request, sort=f"-cpu.{field}", limit=FEW, peaks=False)).rows
+
+
+def _sidecar_table(request: ReportRequest) -> Table:
     rows = [
-        [
-            _group(row),
-            number(_hours(row, CPU, "sidecar_hours")),
-            percentage(_hours(row, CPU, "sidecar_hours"), _hours(row, CPU)),
-        ]
-        for row in _ranked_by(caller, query, "sidecar_hours")
+        [_group(row.names), number(hours(CPU, cpu.sidecar)), percentage(cpu.sidecar, cpu.request)]
+        for row in _ranked_by(request, "sidecar_hours")
+        if (cpu := row.resources[CPU]).sidecar or row.resources[MEMORY].sidecar
     ]
     about = "Native sidecars run, and reserve, beside the app."
     return Table("sidecars", "Sidecars", ["what", "core-hours", "share"], rows, about, "No sidecars.")
 
 
-def _startup_table(caller: Context, query: Query) -> Table:
+def _startup_table(request: ReportRequest) -> Table:
     rows = [
-        [_group(row), *(number(_hours(row, name, "releasable_hours")) for name in (CPU, MEMORY))]
-        for row in _ranked_by(caller, query, "releasable_hours")
+        [_group(row.names), *(number(hours(name, row.resources[name].releasable)) for name in COMPUTE)]
+        for row in _ranked_by(request, "releasable_hours")
+        if any(row.resources[name].releasable for name in COMPUTE)
     ]
-    about = "What holding the startup size for life costs, or would."
-    return Table(
-        "startup",
-        "Needed only to start",
-        ["what", "core-hours", "GiB-hours"],
-        rows,
-        about,
-        "No pod needs more to start.",
-    )
+    columns, about = ["what", "core-hours", "GiB-hours"], "What holding the startup size for life costs, or would."
+    return Table("startup", "Needed only to start", columns, rows, about, "No pod needs more to start.")

@@ -10,16 +10,16 @@ from werkzeug.datastructures import MultiDict
 from service.api.parameters import Arguments, zone_names
 from service.api.views import context
 from service.dashboard.units import ago
+from service.db.workloads import WorkloadPath
 from service.errors import FieldError, InvalidError
 from service.inventory.clusters import list_clusters
-from service.kube.times import parse_time
 
 STALE_SECONDS = 15 * 60
 CARRIED = ("window", "from", "to", "tz", "prices")  # from one page to the next
 
 
 def arguments_of(schema: type[Schema]) -> Arguments:
-    """Parameters that are not the API's, such as a table's sorting, are the page's own."""
+    """Reads the API's parameters from the URL. Others, such as a table's sorting, are left to the page."""
     parameters = schema()
     known = {field.data_key or name for name, field in parameters.fields.items()}
     query = MultiDict(given(*known))
@@ -32,33 +32,31 @@ def arguments_of(schema: type[Schema]) -> Arguments:
     return arguments
 
 
-def given(*names: str) -> dict[str, Any]:
+def given(*names: str) -> dict[str, str]:
     return {name: request.args[name] for name in names if request.args.get(name)}
 
 
 def link(endpoint: str, **values: Any) -> str:
-    return url_for(endpoint, **given(*CARRIED) | values)
+    return url_for(endpoint, **{**given(*CARRIED), **values})
 
 
-def workload_link(row: dict[str, Any]) -> str:
-    return link("dashboard.workload", **{part: row[part] for part in ("cluster", "namespace", "kind", "name")})
+def workload_link(path: WorkloadPath) -> str:
+    return link("dashboard.workload", **path._asdict())
 
 
-def local(time: str | None, arguments: Arguments) -> str:
-    return (
-        datetime.fromtimestamp(parse_time(time), arguments.get("tz", UTC)).strftime("%Y-%m-%d %H:%M:%S") if time else ""
-    )
+def local(time: datetime | None, arguments: Arguments) -> str:
+    """The time in the page's zone."""
+    return time.astimezone(arguments.get("tz", UTC)).strftime("%Y-%m-%d %H:%M:%S") if time else ""
 
 
 def render(template: str, arguments: Arguments, only_cluster: str | None = None, **values: Any) -> str:
-    """With a warning for each cluster on the page that has stopped reporting."""
-    caller = context()
-    clusters = list_clusters(caller)["items"]
+    """Renders a page, with a warning for each cluster on it that has stopped reporting."""
+    clusters = list_clusters(context()).items
     shown = (only_cluster,) if only_cluster else arguments.get("cluster")
     silent = [
-        {"name": cluster["name"], "since": local(cluster["as_of"], arguments), "ago": ago(age)}
+        {"name": cluster.name, "since": local(cluster.as_of, arguments), "ago": ago(age)}
         for cluster in clusters
-        if cluster["as_of"] and (not shown or cluster["name"] in shown)
-        if (age := caller.now - parse_time(cluster["as_of"])) > STALE_SECONDS
+        if cluster.as_of and (not shown or cluster.name in shown)
+        if (age := context().now - int(cluster.as_of.timestamp())) > STALE_SECONDS
     ]
     return render_template(template, clusters=clusters, silent=silent, zones=zone_names(), **values)

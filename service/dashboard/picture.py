@@ -1,12 +1,13 @@
 """A breakdown as bars: one for each phase, stacked by container, against a line at what the pod reserves."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from service.dashboard.units import amount, readable, unit_of
-from service.kube.resources import add, from_printed
+from service.calculator.explanation import ContainerResources, Explanation
+from service.dashboard.units import display_unit, in_units, readable
+from service.kube.quantity import ZERO, Quantity
 
 COLOURS = 8
-Item = dict[str, Any]
 
 
 class Segment(NamedTuple):
@@ -32,69 +33,72 @@ class Picture(NamedTuple):
     bars: list[Bar]
 
 
-def styles(item: Item) -> dict[str, str]:
-    return {container["name"]: f"c{index % COLOURS}" for index, container in enumerate(item["containers"])}
+class _Part(NamedTuple):
+    label: str
+    style: str
+    quantity: Quantity
 
 
-def pictures(item: Item) -> list[Picture]:
-    return [_picture(item, name) for name, total in item["requests"].items() if amount(name, total)]
+class _Stack(NamedTuple):
+    """What one bar shows, without overhead."""
+
+    key: str  # as in `decided_by`
+    label: str
+    total: Quantity
+    parts: list[_Part]
 
 
-def _picture(item: Item, resource: str) -> Picture:
-    def size(resources: dict[str, str]) -> float:
-        return amount(resource, resources.get(resource, "0"))
+def styles(pod: Explanation) -> dict[str, str]:
+    return {container.name: f"c{index % COLOURS}" for index, container in enumerate(pod.containers)}
 
-    colours, decider = styles(item), item["decided_by"]["requests"][resource]
-    stacks: list[tuple[str, str, dict[str, str], list[tuple[str, str, float]]]] = []
-    for key, label, phase, members in _phases(item):
-        parts = [(c["name"], colours[c["name"]], size(c["requests"])) for c in members]
-        if key == "startup":
-            parts.append(("only while starting", "extra", size(phase) - sum(part[2] for part in parts)))
-        stacks.append((key, label, phase, parts))
-    if decider == "pod-level":
-        own = item["pod_level"]["requests"]
-        stacks.append((decider, "pod-level", own, [("pod-level", "extra", size(own))]))
 
-    overhead, reserved = size(item["overhead"]), size(item["requests"])
-    widest = max(reserved, *(sum(part[2] for part in parts) + overhead for *_, parts in stacks))
+def pictures(pod: Explanation) -> list[Picture]:
+    return [_picture(pod, name) for name, total in pod.requests.items() if total]
+
+
+def _picture(pod: Explanation, resource: str) -> Picture:
+    decider, reserved = pod.decided_by.requests[resource], pod.requests[resource]
+    overhead = _Part("overhead", "overhead", pod.overhead.get(resource, ZERO))
+    stacks = list(_stacks(pod, resource))
+    widest = max(reserved, *(sum((part.quantity for part in stack.parts), overhead.quantity) for stack in stacks))
     bars = []
-    for key, label, phase, parts in stacks:
+    for stack in stacks:
         segments, left = [], 0.0
-        for name, style, value in (*parts, ("overhead", "overhead", overhead)):
-            if value > 0:
-                segments.append(
-                    Segment(name, f"{value:.4g} {unit_of(resource).level}", style, left, 100 * value / widest)
-                )
+        for label, style, quantity in (*stack.parts, overhead):
+            if quantity > ZERO:
+                text = f"{in_units(resource, quantity):.4g} {display_unit(resource).level}"
+                segments.append(Segment(label, text, style, left, 100 * quantity.nanos / widest.nanos))
                 left += segments[-1].width
-        total = add(*(from_printed({resource: each.get(resource, "0")}) for each in (phase, item["overhead"])))
-        bars.append(Bar(label, readable(resource, str(total[resource])), key == decider, segments))
+        bars.append(
+            Bar(stack.label, readable(resource, stack.total + overhead.quantity), stack.key == decider, segments)
+        )
     reasons = {"running": "what runs together", "pod-level": "the pod-level request"}
     reason = reasons.get(decider) or f"init container {decider.removeprefix('init:')}, even after it has finished"
-    shown = readable(resource, item["requests"][resource])
-    return Picture(
-        unit_of(resource).title, shown, reason + (", plus overhead" if overhead else ""), 100 * reserved / widest, bars
-    )
+    reason += ", plus overhead" if overhead.quantity else ""
+    line = 100 * reserved.nanos / widest.nanos
+    return Picture(display_unit(resource).title, readable(resource, reserved), reason, line, bars)
 
 
-def _phases(item: Item) -> list[tuple[str, str, dict[str, str], list[Item]]]:
-    """Each with its key in `decided_by`, its label, its requests and the containers that run in it."""
-    by_name = {container["name"]: container for container in item["containers"]}
-    sidecars: list[Item] = []
-    phases = []
-    for phase in item["phases"]:
-        if phase["phase"] != "init":
-            apps = [container for container in item["containers"] if container["role"] == "app"]
-            phases.append((phase["phase"], phase["phase"], phase["requests"], [*sidecars, *apps]))
-            continue
-        step = by_name[phase["container"]]
-        phases.append(
-            (
-                f"init:{step['name']}",
-                f"{step['name']} {'runs' if step['role'] == 'init' else 'starts'}",
-                phase["requests"],
-                [*sidecars, step],
-            )
-        )
-        if step["role"] == "sidecar":
-            sidecars.append(step)
-    return phases
+def _stacks(pod: Explanation, resource: str) -> Iterator[_Stack]:
+    """One for each phase, with the containers that run in it, and one for a pod-level request that decides."""
+    colours = styles(pod)
+
+    def parts(*containers: ContainerResources) -> list[_Part]:
+        return [_Part(each.name, colours[each.name], each.requests.get(resource, ZERO)) for each in containers]
+
+    sidecars: list[ContainerResources] = []
+    for phase in pod.phases:
+        total = phase.requests.get(resource, ZERO)
+        if phase.phase == "init":
+            step = next(container for container in pod.containers if container.name == phase.container)
+            label = f"{step.name} {'runs' if step.role == 'init' else 'starts'}"
+            yield _Stack(f"init:{step.name}", label, total, parts(*sidecars, step))
+            sidecars += [step] * (step.role == "sidecar")
+        else:
+            running = parts(*sidecars, *(container for container in pod.containers if container.role == "app"))
+            if phase.phase == "startup":
+                running.append(_Part("only while starting", "extra", total - sum((p.quantity for p in running), ZERO)))
+            yield _Stack(phase.phase, phase.phase, total, running)
+    if pod.pod_level and pod.decided_by.requests[resource] == "pod-level":
+        own = pod.pod_level.requests[resource]
+        yield _Stack("pod-level", "pod-level", own, [_Part("pod-level", "extra", own)])

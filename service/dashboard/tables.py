@@ -1,6 +1,7 @@
 """A table that the page can sort, and download as CSV."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from service.dashboard.units import figure
@@ -31,8 +32,8 @@ def number(value: float | None, *, signed: bool = False, largest: float = 0) -> 
     return Cell(figure(value, signed), value, share=100 * (value or 0) / largest if largest else None)
 
 
-def money(value: float) -> Cell:
-    return Cell(f"{value:,.2f}", value)
+def money(value: int | Fraction, *, signed: bool = False) -> Cell:
+    return Cell(f"{float(value):{'+' if signed else ''},.2f}", float(value))
 
 
 def percentage(part: float, whole: float) -> Cell:

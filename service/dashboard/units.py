@@ -1,28 +1,30 @@
 """Figures as people read them."""
 
+from fractions import Fraction
 from typing import NamedTuple
 
-from service.kube.quantity import parse_quantity
-from service.kube.resources import CPU, MEMORY, is_bytes
+from service.history.holds import HOUR
+from service.kube.quantity import Quantity
+from service.kube.resources import CPU, MEMORY, amounts_per_unit, is_bytes
 
 GIB = 2**30
 
 
-class Unit(NamedTuple):
+class DisplayUnit(NamedTuple):
     title: str
     level: str
     hours: str
-    scale: int
+    scale: int  # bytes in a GiB; 1 for the rest
 
 
-def unit_of(resource: str) -> Unit:
+def display_unit(resource: str) -> DisplayUnit:
     if resource == CPU:
-        return Unit("CPU", "cores", "core-hours", 1)
+        return DisplayUnit("CPU", "cores", "core-hours", 1)
     if is_bytes(resource):
-        return Unit("Memory" if resource == MEMORY else resource, "GiB", "GiB-hours", GIB)
+        return DisplayUnit("Memory" if resource == MEMORY else resource, "GiB", "GiB-hours", GIB)
     if resource.endswith("/gpu"):
-        return Unit(f"GPU ({resource.partition('/')[0]})", "GPUs", "GPU-hours", 1)
-    return Unit(resource, "units", "unit-hours", 1)
+        return DisplayUnit(f"GPU ({resource.partition('/')[0]})", "GPUs", "GPU-hours", 1)
+    return DisplayUnit(resource, "units", "unit-hours", 1)
 
 
 def figure(value: float | None, signed: bool = False) -> str:
@@ -35,15 +37,26 @@ def figure(value: float | None, signed: bool = False) -> str:
     return text.rstrip("0").rstrip(".") if digits else text
 
 
-def amount(resource: str, quantity: str) -> float:
-    return parse_quantity(quantity, bounded=False).as_number() / unit_of(resource).scale
+def in_units(resource: str, quantity: Quantity) -> float:
+    """The quantity in cores, GiB or devices."""
+    return quantity.as_number() / display_unit(resource).scale
 
 
-def readable(resource: str, quantity: str) -> str:
-    """cpu stays as Kubernetes prints it. Bytes go to MiB or GiB, since a sum of them may print as ten digits."""
+def level(resource: str, amount: int | Fraction, seconds: int = 1) -> float:
+    """A report's amount in cores, GiB or devices. With `seconds`, the average of a sum over that time."""
+    return float(amount / (seconds * amounts_per_unit(resource) * display_unit(resource).scale))
+
+
+def hours(resource: str, amount_seconds: int | Fraction) -> float:
+    """A report's sum in core-hours, GiB-hours or device-hours."""
+    return level(resource, amount_seconds, HOUR)
+
+
+def readable(resource: str, quantity: Quantity) -> str:
+    """The quantity as Kubernetes prints it, but bytes in MiB or GiB, since a sum of them may print as ten digits."""
     if not is_bytes(resource):
-        return quantity
-    gibibytes = amount(resource, quantity)
+        return str(quantity)
+    gibibytes = in_units(resource, quantity)
     return f"{figure(gibibytes)} GiB" if abs(gibibytes) >= 1 else f"{figure(gibibytes * 1024)} MiB"
 
 

@@ -1,95 +1,99 @@
 """One workload: its history, its revisions, its pods, and why each reserves what it does."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from service.api.parameters import Arguments, WorkloadReportParameters, query_of
-from service.api.views import context
-from service.dashboard.charts import chart_step, pod_chart, resource_charts
-from service.dashboard.overview import tiles
+from service.api.parameters import Arguments, WorkloadReportParameters
+from service.api.views import context, report_request
+from service.calculator.shapes import ABSENT, ContainerChange
+from service.dashboard.charts import Mark, chart_step, pod_chart, resource_charts, tiles
 from service.dashboard.page import arguments_of, link, local, render
 from service.dashboard.tables import Cell, Table, number
-from service.dashboard.units import amount
-from service.inventory import paging, workloads
-from service.inventory import pods as items
-from service.inventory.workloads import WorkloadPath
-from service.kube.resources import COMPUTE
-from service.reports.usage import workload_report
-
-Row = dict[str, Any]
+from service.dashboard.units import in_units
+from service.db.workloads import WorkloadPath
+from service.inventory.paging import MAX_LIMIT, Listing
+from service.inventory.pods import StoredItem, list_items
+from service.inventory.revisions import Revision, list_revisions
+from service.inventory.workloads import get_workload
+from service.kube.pod import SIDES, side_of
+from service.kube.quantity import ZERO
+from service.kube.resources import COMPUTE, ResourceList
+from service.kube.times import format_time
+from service.reports.reservations import workload_report
 
 NEWEST = 25
 
 
 def workload(**parts: str) -> str:
     path, arguments = WorkloadPath(**parts), arguments_of(WorkloadReportParameters)
-    caller = context(arguments)
-    query = query_of(arguments, caller.now)
-    report = workload_report(caller, path, replace(query, step=query.step or chart_step(query.window)))
-    revisions = workloads.list_revisions(caller, path, paging.MAX_LIMIT)["items"]
-    current = workloads.get_workload(caller, path)
-    marks = [(each["time"], f"r{each['revision']}") for each in revisions if each["source"] == current["source"]]
-    pods = items.list_items(caller, path.filters(), NEWEST, newest_first=True)
+    request = report_request(arguments)
+    report = workload_report(context(), path, replace(request, step=request.step or chart_step(request.window)))
+    revisions = list_revisions(context(), path, MAX_LIMIT).items
+    current = get_workload(context(), path)
+    marks = [
+        Mark(time=int(r.time.timestamp()), label=f"r{r.revision}") for r in revisions if r.source == current.source
+    ]
+    pods = list_items(context(), path.filters(), NEWEST, newest_first=True)
     return render(
         "workload.html",
         arguments,
         path.cluster,
         item=current,
-        tiles=tiles(report["total"]),
+        tiles=tiles(report.total),
         charts=[*resource_charts(report, marks, limits=True), pod_chart(report, marks)],
         tables=[_revision_table(revisions, arguments), _pod_table(pods, arguments)],
     )
 
 
-def _size_cells(requests: dict[str, str]) -> list[Cell]:
-    return [number(amount(name, requests.get(name, "0"))) for name in COMPUTE]
+def _size_cells(requests: ResourceList) -> list[Cell]:
+    return [number(in_units(name, requests.get(name, ZERO))) for name in COMPUTE]
 
 
-def _what_changed(revision: Row) -> str:
-    parts = []
-    if revision["replicas_before"] not in (None, revision["replicas"]):
-        parts.append(f"replicas {revision['replicas_before']} → {revision['replicas']}")
-    for change in revision["changes"]:
-        before, after = change["before"], change["after"]
-        if change["change"] != "changed":
-            parts.append(f"{(after or before)['role']} {change['container']} {change['change']}")
-            continue
-        details = [
-            f"{name} {side[:-1]} {before[side].get(name, 'none')} → {after[side].get(name, 'none')}"
-            for side in ("requests", "limits")
-            for name in change[side]
-        ]
-        details += [f"{before['role']} → {after['role']}"] * (before["role"] != after["role"])
-        parts.append(f"{change['container']}: {', '.join(details)}")
-    return "; ".join(parts) or "first seen"
+def _what_changed(revision: Revision) -> Iterator[str]:
+    if revision.replicas_before not in (None, revision.replicas):
+        yield f"replicas {revision.replicas_before} → {revision.replicas}"
+    yield from map(_container_change, revision.changes)
 
 
-def _revision_table(revisions: list[Row], arguments: Arguments) -> Table:
+def _container_change(change: ContainerChange) -> str:
+    before, after = change.before or ABSENT, change.after or ABSENT
+    if change.change != "changed":
+        return f"{after.role or before.role} {change.container} {change.change}"
+    details = [
+        f"{name} {side[:-1]} {side_of(before, side).get(name, 'none')} → {side_of(after, side).get(name, 'none')}"
+        for side in SIDES
+        for name in side_of(change, side)
+    ]
+    details += [f"{before.role} → {after.role}"] * (before.role != after.role)
+    return f"{change.container}: {', '.join(details)}"
+
+
+def _revision_table(revisions: list[Revision], arguments: Arguments) -> Table:
     rows = [
         [
-            number(r["revision"]),
-            Cell(local(r["time"], arguments), note=r["source"]),
-            Cell(_what_changed(r)),
-            *_size_cells(r["requests"]),
+            number(revision.revision),
+            Cell(local(revision.time, arguments), note=revision.source),
+            Cell("; ".join(_what_changed(revision)) or "first seen"),
+            *_size_cells(revision.requests),
         ]
-        for r in reversed(revisions)
+        for revision in reversed(revisions)
     ]
     columns = ["revision", "time", "what changed", "cores per pod", "GiB per pod"]
     return Table("revisions", "Revisions", columns, rows, empty="No pod of it has run yet.")
 
 
-def _pod_table(listing: Row, arguments: Arguments) -> Table:
+def _pod_table(listing: Listing[StoredItem], arguments: Arguments) -> Table:
     rows = []
-    for pod in listing["items"]:
-        holds, node = pod["holds"], pod["node"]
-        node_page = (
-            link("dashboard.node", cluster=pod["cluster"], name=node, at=holds[0]["start"] if holds else None)
-            if node
-            else None
+    for pod in listing.items:
+        start = pod.holds[0].start if pod.holds else None
+        end = (local(pod.holds[-1].end, arguments) or "open") if pod.holds else "held nothing"
+        at = format_time(int(start.timestamp())) if start else None
+        node = (
+            Cell(pod.node, link=link("dashboard.node", cluster=pod.cluster, name=pod.node, at=at))
+            if pod.node
+            else Cell("")
         )
-        end = (local(holds[-1]["end"], arguments) or "open") if holds else "held nothing"
-        name = Cell(pod["name"], note="manifest" if pod["source"] == "declared" else None)
-        start = local(holds[0]["start"], arguments) if holds else ""
-        rows.append([name, Cell(node or "", link=node_page), Cell(start), Cell(end), *_size_cells(pod["requests"])])
-    about = f"The {len(rows)} that arrived last." if listing["next"] else ""
+        name = Cell(pod.name, note="manifest" if pod.source == "declared" else None)
+        rows.append([name, node, Cell(local(start, arguments)), Cell(end), *_size_cells(pod.requests)])
+    about = f"The {len(rows)} that arrived last." if listing.next else ""
     return Table("pods", "Pods", ["name", "node", "start", "end", "cores", "GiB"], rows, about)

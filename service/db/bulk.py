@@ -1,108 +1,165 @@
-"""Set-based SQL over many rows at once, straight through the driver."""
+"""Statements over many rows at once. Each column's values travel as one array, typed as the table has it.
+
+`look_up`, `delete_by_key` and `copy` are most of ingest's time in the database, so they go straight to the driver.
+"""
 
 import struct
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
 
 import msgspec
 import psycopg
 from psycopg.adapt import Dumper
-from sqlalchemy import Connection
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    TableValuedAlias,
+    Text,
+    any_,
+    cast,
+    func,
+    select,
+)
+from sqlalchemy.dialects.postgresql import JSONB, Insert, insert
+from sqlalchemy.types import UserDefinedType
 
 Row = tuple[Any, ...]
+Rows = Collection[Sequence[Any]]
+Columns = Sequence[Column[Any]]
+
+TYPE_NAMES: dict[type, str] = {
+    SmallInteger: "int2",
+    Integer: "int4",
+    BigInteger: "int8",
+    Boolean: "bool",
+    LargeBinary: "bytea",
+    Text: "text",
+    JSONB: "jsonb",
+}
+NULL_ELEMENT = (-1).to_bytes(4, signed=True)
 
 
-class _ByteaArray(tuple[bytes, ...]):
-    element = "bytea"
+def unnest(columns: Columns, rows: Rows) -> TableValuedAlias:
+    """The rows as a table to select from, with the names and types of these columns."""
+    arrays = (_array(column, values) for column, values in zip(columns, _transposed(columns, rows), strict=True))
+    return func.unnest(*arrays).table_valued(*(column.key for column in columns)).render_derived("given")
 
 
-class _TextArray(_ByteaArray):
-    element = "text"
+def is_any(column: Column[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """Like `in_`, with one parameter however many values there are."""
+    return column == any_(_array(column, values))
 
 
-def _dumper(array: type[_ByteaArray]) -> type[Dumper]:
-    """The driver inspects each element of a list in Python, which takes longer than the statements do."""
-    element = psycopg.postgres.types[array.element]
-
-    class ArrayDumper(Dumper):
-        format, oid = psycopg.pq.Format.BINARY, element.array_oid
-
-        def dump(self, obj: _ByteaArray) -> bytes:
-            header = struct.pack("!5i", 1, 0, element.oid, len(obj), 1)  # one dimension, no nulls, counted from 1
-            return header + b"".join([len(value).to_bytes(4) + value for value in obj])
-
-    return ArrayDumper
+def insert_rows(columns: Columns, rows: Rows) -> Insert:
+    """One INSERT of all the rows, to which the caller can add ON CONFLICT and RETURNING."""
+    return insert(columns[0].table).from_select(columns, select(unnest(columns, rows)))
 
 
-_DUMPERS = {array: _dumper(array) for array in (_ByteaArray, _TextArray)}
+def look_up(connection: Connection, key: Columns, keys: Rows, wanted: Columns) -> list[Row]:
+    """The wanted columns of the rows that have one of the keys."""
+    return _run_by_key(connection, "{}", key, keys, _names(wanted))
 
 
-class Given(NamedTuple):
-    """Rows that a statement reads as the table `given`, wherever it says {given}."""
-
-    columns: str  # such as "id int8, name text"
-    rows: Collection[Sequence[Any]]
+def delete_by_key(connection: Connection, key: Columns, keys: Rows) -> None:
+    _run_by_key(connection, f"DELETE FROM {key[0].table.name} WHERE ctid = ANY(ARRAY({{}}))", key, keys, "ctid")
 
 
-def run(connection: Connection, statement: str, given: Given | None = None, **parameters: Any) -> list[Row]:
-    """With no given rows, nothing is run."""
-    if given is not None:
-        if not given.rows:
-            return []
-        table, arrays = _unnest(given)
-        statement, parameters = statement.replace("{given}", table), parameters | arrays
-    with _cursor(connection) as cursor:
-        for array, dumper in _DUMPERS.items():
-            cursor.adapters.register_dumper(array, dumper)
-        cursor.execute(statement, parameters, binary=True)
-        return cursor.fetchall() if cursor.description else []
-
-
-def look_up(connection: Connection, table: str, columns: str, keys: Given) -> list[Row]:
-    """These columns of the rows that have the keys, which are named like the table's own columns."""
-    return run(connection, _by_key(table, columns, keys), keys)
-
-
-def remove(connection: Connection, table: str, keys: Given) -> None:
-    run(connection, f"DELETE FROM {table} WHERE ctid = ANY(ARRAY({_by_key(table, 'ctid', keys)}))", keys)
-
-
-def _by_key(table: str, columns: str, keys: Given) -> str:
-    # One index probe per key. As a plain join, stale statistics can make it compare every key with every row.
-    condition = " AND ".join(f"{name} = given.{name}" for name in _split(keys.columns)[0])
-    return f"SELECT found.* FROM {{given}}, LATERAL (SELECT {columns} FROM {table} WHERE {condition} OFFSET 0) found"
-
-
-def copy(connection: Connection, table: str, columns: str, rows: Iterable[Sequence[Any]]) -> None:
-    names, types = _split(columns)
-    with _cursor(connection) as cursor, cursor.copy(f"COPY {table} ({', '.join(names)}) FROM STDIN BINARY") as stream:
-        stream.set_types(types)
+def copy(connection: Connection, columns: Columns, rows: Iterable[Sequence[Any]]) -> None:
+    statement = f"COPY {columns[0].table.name} ({_names(columns)}) FROM STDIN BINARY"
+    with _cursor(connection) as cursor, cursor.copy(statement) as stream:
+        stream.set_types([_type_name(column) for column in columns])
         for row in rows:
             stream.write_row(row)
 
 
 def array_literal(values: Iterable[int | None]) -> str:
-    """For numbers and booleans, Postgres' syntax is JSON's in braces. The driver is twenty times slower at it."""
+    """An array of numbers or booleans, whose syntax is JSON's in braces. The driver is twenty times slower at it."""
     return f"{{{msgspec.json.encode(list(values)).decode()[1:-1]}}}"
 
 
-def _unnest(given: Given) -> tuple[str, dict[str, Any]]:
-    names, types = _split(given.columns)
-    arguments: list[str] = []
-    arrays: dict[str, Any] = {}
-    for name, type_, values in zip(names, types, zip(*given.rows, strict=True), strict=True):
-        arguments.append(f"%(given_{name})s::{type_}[]")
-        if type_ == "text":
-            arrays[f"given_{name}"] = _TextArray(value.encode() for value in values)
-        else:
-            arrays[f"given_{name}"] = _ByteaArray(values) if type_ == "bytea" else array_literal(values)
-    return f"unnest({', '.join(arguments)}) AS given({', '.join(names)})", arrays
-
-
-def _split(columns: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    names, types = zip(*(column.split() for column in columns.split(",")), strict=True)
-    return names, types
+def _run_by_key(connection: Connection, statement: str, key: Columns, keys: Rows, selected: str) -> list[Row]:
+    if not keys:
+        return []
+    types = [_type_name(column) for column in key]
+    given = f"unnest({', '.join(f'%s::{name}[]' for name in types)}) AS given({_names(key)})"
+    condition = " AND ".join(f"{column.name} = given.{column.name}" for column in key)
+    # One index probe per key. As a plain join, stale statistics can make it compare every key with every row.
+    probe = f"SELECT {selected} FROM {key[0].table.name} WHERE {condition} OFFSET 0"
+    arrays = list(map(_pack, types, _transposed(key, keys)))
+    with _cursor(connection) as cursor:
+        cursor.execute(statement.format(f"SELECT found.* FROM {given}, LATERAL ({probe}) found"), arrays, binary=True)
+        return cursor.fetchall() if cursor.description else []
 
 
 def _cursor(connection: Connection) -> psycopg.Cursor[Row]:
-    return cast(psycopg.Connection[Row], connection.connection.driver_connection).cursor()
+    driver: Any = connection.connection.driver_connection
+    cursor: psycopg.Cursor[Row] = driver.cursor()
+    return cursor
+
+
+def _names(columns: Columns) -> str:
+    return ", ".join(column.name for column in columns)
+
+
+def _type_name(column: Column[Any]) -> str:
+    return TYPE_NAMES[type(column.type)]
+
+
+def _transposed(columns: Columns, rows: Rows) -> Iterable[Sequence[Any]]:
+    return zip(*rows, strict=True) if rows else [()] * len(columns)
+
+
+def _array(column: Column[Any], values: Iterable[Any]) -> ColumnElement[Any]:
+    return cast(list(values), _ArrayType(_type_name(column)))
+
+
+class _ArrayType(UserDefinedType[Any]):
+    cache_ok = True
+
+    def __init__(self, element: str) -> None:
+        self.element = element
+
+    def get_col_spec(self, **_: Any) -> str:
+        return f"{self.element}[]"
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[Any], object]:
+        return lambda values: _pack(self.element, values)
+
+
+def _pack(element: str, values: Iterable[Any]) -> object:
+    """The values in a form that the driver need not inspect one by one, which takes longer than the statements do."""
+    if element == "bytea":
+        return _ByteaArray(values)
+    if element in ("text", "jsonb"):
+        return _TextArray(None if value is None else value.encode() for value in values)
+    return array_literal(values)
+
+
+class _ByteaArray(tuple[bytes | None, ...]):
+    element = psycopg.postgres.types["bytea"]
+
+
+class _TextArray(_ByteaArray):
+    element = psycopg.postgres.types["text"]
+
+
+def _register_dumper(array: type[_ByteaArray]) -> None:
+    class ArrayDumper(Dumper):
+        format, oid = psycopg.pq.Format.BINARY, array.element.array_oid
+
+        def dump(self, obj: _ByteaArray) -> bytes:
+            header = struct.pack("!5i", 1, 1, array.element.oid, len(obj), 1)  # one dimension, nullable, counted from 1
+            return header + b"".join([NULL_ELEMENT if v is None else len(v).to_bytes(4) + v for v in obj])
+
+    psycopg.adapters.register_dumper(array, ArrayDumper)
+
+
+_register_dumper(_ByteaArray)
+_register_dumper(_TextArray)

@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from service.db import peak_series as tracks
-from service.db.bulk import Given, copy, look_up, remove, run
+from service.db import bulk, peak_series
+from service.db.tables import holds, rollups, series, workloads
 from service.history.holds import BLOCK, DAY, FOREVER, Hold
 from service.history.peaks import Delta
 from service.history.sizes import levels_of
 
-HOLD_COLUMNS = "item_id int8, series_id int4, start_at int8, end_at int8, pods int4, node_id int4, resumes bool"
+HOLD_COLUMNS = tuple(holds.c["item_id", "series_id", "start_at", "end_at", "pods", "node_id", "resumes"])  # as in Hold
+ROLLUP_KEY = tuple(rollups.primary_key)
+
+Deltas = Mapping[tuple[int, int], int]  # (series, time): pods
 
 
 class Series(NamedTuple):
@@ -22,38 +25,37 @@ class Series(NamedTuple):
     size: str
 
 
-Deltas = Mapping[tuple[int, int], int]  # (series, time): pods
-
-
 def replace(connection: Connection, cluster_id: int, old: Iterable[Hold], new: Iterable[Hold]) -> None:
-    """Must run under the cluster's lock."""
+    """Swaps the old holds for the new, and updates the rollups and peaks. Must run under the cluster's lock."""
     before, after = set(old), set(new)
-    series = _series(connection, {hold.series_id for hold in before ^ after})
+    if before == after:
+        return
+    by_id = _series(connection, {hold.series_id for hold in before ^ after})
     # A pod that changed owner may still remember the series of a workload that was since forgotten.
-    removed = [hold for hold in before - after if hold.series_id in series]
-    added = sorted((hold for hold in after - before if hold.series_id in series), key=lambda hold: hold.start)
-    keys = [(series[hold.series_id].workload_id, hold.start, hold.item_id) for hold in removed]
-    remove(connection, "holds", Given("workload_id int4, start_at int8, item_id int8", keys))
+    removed = [hold for hold in before - after if hold.series_id in by_id]
+    added = sorted((hold for hold in after - before if hold.series_id in by_id), key=lambda hold: hold.start)
+    keys = [(by_id[hold.series_id].workload_id, hold.start, hold.item_id) for hold in removed]
+    bulk.delete_by_key(connection, tuple(holds.primary_key), keys)
     if added:
-        rows = ((*h, cluster_id, series[h.series_id].workload_id, series[h.series_id].declared) for h in added)
-        copy(connection, "holds", f"{HOLD_COLUMNS}, cluster_id int4, workload_id int4, declared bool", rows)
+        rows = ((*h, cluster_id, by_id[h.series_id].workload_id, by_id[h.series_id].declared) for h in added)
+        bulk.copy(connection, (*HOLD_COLUMNS, *holds.c["cluster_id", "workload_id", "declared"]), rows)
 
     deltas: dict[tuple[int, int], int] = defaultdict(int)
-    for sign, holds in ((-1, removed), (1, added)):
-        for hold in holds:
+    for sign, some in ((-1, removed), (1, added)):
+        for hold in some:
             deltas[hold.series_id, hold.start] += sign * hold.pods
             deltas[hold.series_id, hold.end] -= sign * hold.pods
-    _add_to_rollups(connection, cluster_id, deltas, series)
-    _add_to_peaks(connection, cluster_id, deltas, series)
+    _add_to_rollups(connection, cluster_id, deltas, by_id)
+    _add_to_peaks(connection, cluster_id, deltas, by_id)
 
 
 def _series(connection: Connection, ids: set[int]) -> dict[int, Series]:
-    columns = "id, workload_id, (SELECT namespace_id FROM workloads w WHERE w.id = workload_id), declared, size"
-    rows = look_up(connection, "series", columns, Given("id int4", [(id_,) for id_ in ids]))
-    return {row[0]: Series(*row[1:]) for row in rows}
+    namespace_id = select(workloads.c.namespace_id).where(workloads.c.id == series.c.workload_id).scalar_subquery()
+    query = select(series.c.id, series.c.workload_id, namespace_id, series.c.declared, series.c.size)
+    return {id_: Series(*rest) for id_, *rest in connection.execute(query.where(bulk.is_any(series.c.id, ids)))}
 
 
-def _add_to_rollups(connection: Connection, cluster_id: int, deltas: Deltas, series: Mapping[int, Series]) -> None:
+def _add_to_rollups(connection: Connection, cluster_id: int, deltas: Deltas, by_id: Mapping[int, Series]) -> None:
     sums: dict[tuple[int, int, int], list[int]] = defaultdict(lambda: [0, 0])
     for (series_id, time), pods in deltas.items():
         for span in (BLOCK,) if time == FOREVER else (DAY, BLOCK):
@@ -62,36 +64,29 @@ def _add_to_rollups(connection: Connection, cluster_id: int, deltas: Deltas, ser
             bucket[0] += pods
             bucket[1] += pods * offset
     rows = [
-        (series[key[2]].workload_id, *key, series[key[2]].declared, net, moment)
-        for key, (net, moment) in sorted(sums.items())
-        if net or moment
+        (by_id[series_id].workload_id, span, start, series_id, cluster_id, by_id[series_id].declared, net, weighted)
+        for (span, start, series_id), (net, weighted) in sorted(sums.items())
+        if net or weighted
     ]
-    key_columns = "workload_id int4, span int4, start_at int8, series_id int4"
-    emptied = run(
-        connection,
-        """WITH written AS (
-               INSERT INTO rollups AS r (cluster_id, workload_id, span, start_at, series_id, declared, net, moment)
-               SELECT %(cluster_id)s, given.* FROM {given}
-               ON CONFLICT (workload_id, span, start_at, series_id)
-               DO UPDATE SET net = r.net + excluded.net, moment = r.moment + excluded.moment
-               RETURNING r.*
-           )
-           SELECT workload_id, span, start_at, series_id FROM written WHERE net = 0 AND moment = 0""",
-        Given(f"{key_columns}, declared bool, net int8, moment int8", rows),
-        cluster_id=cluster_id,
-    )
-    remove(connection, "rollups", Given(key_columns, emptied))
+    if not rows:
+        return
+    r = rollups.c
+    insert = bulk.insert_rows((*ROLLUP_KEY, r.cluster_id, r.declared, r.net, r.weighted_delta), rows)
+    added = {column: column + insert.excluded[column.key] for column in (r.net, r.weighted_delta)}
+    written = insert.on_conflict_do_update(index_elements=ROLLUP_KEY, set_=added).returning(rollups).cte()
+    emptied = select(*(written.c[column.key] for column in ROLLUP_KEY)).filter_by(net=0, weighted_delta=0)
+    bulk.delete_by_key(connection, ROLLUP_KEY, connection.execute(emptied).all())
 
 
-def _add_to_peaks(connection: Connection, cluster_id: int, deltas: Deltas, series: Mapping[int, Series]) -> None:
-    by_track: dict[int, list[Delta]] = defaultdict(list)
+def _add_to_peaks(connection: Connection, cluster_id: int, deltas: Deltas, by_id: Mapping[int, Series]) -> None:
+    by_peak_series: dict[int, list[Delta]] = defaultdict(list)
     targets = {
-        id_: (levels_of(s.size), tracks.tracks_of(cluster_id, s.namespace_id, s.workload_id, s.declared))
-        for id_, s in series.items()
+        id_: (levels_of(s.size), peak_series.ids_counting(cluster_id, s.namespace_id, s.workload_id, s.declared))
+        for id_, s in by_id.items()
     }
     for (series_id, time), pods in deltas.items():
         if pods and time != FOREVER:
-            levels, series_tracks = targets[series_id]
-            for track in series_tracks:
-                by_track[track].append((time, levels, pods))
-    tracks.add(connection, cluster_id, by_track)
+            levels, peak_series_ids = targets[series_id]
+            for id_ in peak_series_ids:
+                by_peak_series[id_].append((time, levels, pods))
+    peak_series.add(connection, cluster_id, by_peak_series)

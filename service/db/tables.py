@@ -2,6 +2,8 @@
 
 The tables that grow with every pod have no foreign keys: a check per row would cost more than the insert. One lock per
 cluster orders all writes to them, and `podledger verify` checks what is derived.
+
+Some names and comments in the database are older than the code's. The code uses the variable's name and the `key`.
 """
 
 from typing import Any
@@ -48,8 +50,8 @@ def _id(type_: Any = Integer) -> Column[int]:
     return Column("id", type_, Identity(), primary_key=True)
 
 
-def _required(name: str, type_: Any, comment: str | None = None) -> Column[Any]:
-    return Column(name, type_, nullable=False, comment=comment)
+def _required(name: str, type_: Any, comment: str | None = None, key: str | None = None) -> Column[Any]:
+    return Column(name, type_, nullable=False, comment=comment, key=key)
 
 
 def _owner(name: str, table: str) -> Column[int]:
@@ -141,7 +143,7 @@ items = Table(
     Column("node_id", Integer),
     Column("uid", LargeBinary, comment="A UUID's 16 bytes, or other text as store.pods packs it"),
     _required("name", Name),
-    _required("cutouts", Text, "What fills the holes in the stencils"),
+    _required("cutouts", Text, "What fills the holes in the stencils", key="per_pod_values"),
     Column("facts", LargeBinary, comment="MessagePack of history.facts.PodFacts"),
     UniqueConstraint("cluster_id", "uid"),
     CheckConstraint("(uid IS NULL) = (facts IS NULL)", "observed_have_facts"),
@@ -196,7 +198,7 @@ rollups = Table(
     metadata,
     _required("start_at", BigInteger),
     _required("net", BigInteger, "Pods that started, less pods that ended"),
-    _required("moment", BigInteger, "The same sum, each weighted by its seconds into the bucket"),
+    _required("moment", BigInteger, "The same sum, each weighted by its seconds into the bucket", key="weighted_delta"),
     _required("cluster_id", Integer),
     _required("workload_id", Integer),
     _required("series_id", Integer),
@@ -210,12 +212,12 @@ rollups = Table(
 peaks = Table(
     "peaks",
     metadata,
-    _required("track", BigInteger, "See store.tracks"),
+    _required("track", BigInteger, "See store.tracks", key="peak_series"),
     _required("start_at", BigInteger),
     _required("cluster_id", Integer),
     _required("depth", SmallInteger),
     _required("node", LargeBinary, "MessagePack of history.peaks.Node"),
-    PrimaryKeyConstraint("track", "depth", "start_at"),
+    PrimaryKeyConstraint("peak_series", "depth", "start_at"),
     Index(None, "cluster_id"),
     postgresql_with={"fillfactor": 90, "toast_tuple_target": 8160},
 )
@@ -229,7 +231,7 @@ snapshots = Table(
     PrimaryKeyConstraint("cluster_id", "namespace", "time"),
 )
 
-roll_calls = Table(
+unchanged_batches = Table(
     "roll_calls",
     metadata,
     _id(BigInteger),
@@ -240,7 +242,7 @@ roll_calls = Table(
     comment="Open pods that a batch showed unchanged, in place of a write to each",
 )
 
-mentions = Table(
+pending_uids = Table(
     "mentions",
     metadata,
     _required("time", BigInteger),

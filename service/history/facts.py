@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
 
 class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     sightings: list[Sighting]  # the earliest of each version, in order
-    last_seen: int = 0  # as far as this row knows: see store.snapshots
+    last_seen: int = 0  # as far as this row knows: see ingest.last_seen
     start: tuple[int, int] | None = None  # rank of the evidence, time
     startup_end: int | None = None
     finish: tuple[int, int, int] | None = None  # sighting time and version, then the end that it showed
@@ -38,7 +38,7 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     deadline: tuple[int, int, int] | None = None  # sighting time and version, then its deletionTimestamp
 
     def add(self, sighting: Sighting, lifecycle: Lifecycle, deleted: bool) -> bool:
-        """True if this is now the pod's latest state."""
+        """Adds what one sighting showed. True if that is now the pod's latest state."""
         time, version = order = sighting[:2]
         if deleted:
             self.deleted_at = _earliest(self.deleted_at, time)
@@ -54,8 +54,8 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
         overdue = lifecycle.deletion_deadline is not None and time > lifecycle.deletion_deadline and not deleted
         return self._insert(sighting, keep_repeat=overdue)
 
-    def mention(self, time: int) -> None:
-        """A snapshot listed the pod's uid, and said no more."""
+    def add_listing(self, time: int) -> None:
+        """Notes that a snapshot listed the pod's uid, and said no more."""
         self.last_seen = max(self.last_seen, time)
         earlier = [sighting for sighting in self.sightings if sighting.time < time]
         if self.deadline and earlier and time > self.deadline[2] and all(s.time != time for s in self.sightings):
@@ -77,7 +77,7 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
         return is_latest
 
     def _forget_oldest_repeat(self) -> None:
-        """A crash-looping pod changes version for ever. Repeats matter only if a change arrives late between them."""
+        """Drops the oldest sighting that showed no change, since a crash-looping pod changes version for ever."""
         for index, (before, after) in enumerate(pairwise(self.sightings[:-1])):
             if before.series == after.series:
                 del self.sightings[index + 1]
@@ -89,19 +89,19 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
 
     @property
     def has_ended(self) -> bool:
-        """For certain, as against presumably."""
+        """Whether it was seen finished or deleted, as against only presumed gone."""
         return self.finish is not None or self.deleted_at is not None
 
     @property
     def settled_at(self) -> int:
-        """From this time on, seeing the latest version again tells only that the pod is still there."""
+        """The time from which seeing the latest version again tells only that the pod is still there."""
         if self.deadline is None or self.finish:
             return self.latest.time
         overdue = next((s.time for s in self.sightings if s.time > self.deadline[2]), FOREVER)
         return max(overdue, self.latest.time)
 
     def end(self, gone_at: int | None) -> int:
-        """`gone_at` is the first complete snapshot after the last sighting, or FOREVER."""
+        """When the pod ended. `gone_at` is the first complete snapshot after the last sighting, or FOREVER."""
         if self.finish:
             return self.finish[2]
         end = self.deleted_at if self.deleted_at is not None else gone_at or FOREVER

@@ -1,8 +1,8 @@
 """Exact peaks over any interval, from a shallow tree of deltas.
 
-Peaks do not add, so each workload, namespace and cluster has a tree of its own, called a track. A leaf lists deltas by
-the second. When it outgrows MAX_LEAF it splits by block, day or hour, and lists for each child its net change and the
-highest level within it. Levels are relative to a node's start, so a late pod changes one path and nothing after it.
+Peaks do not add, so each workload, namespace and cluster has a peak series of its own, which is a tree. A leaf lists
+deltas by the second. When it outgrows MAX_LEAF it splits by block, day or hour, and lists for each child its net change
+and its highest level. Levels are relative to a node's start, so a late pod changes one path and nothing after it.
 """
 
 from bisect import bisect_left
@@ -20,11 +20,11 @@ MAX_LEAF = 96
 
 Levels = Mapping[str, int]
 Delta = tuple[int, Levels, int]  # time, what one pod adds, pods
-Place = tuple[int, int]  # track, start
+NodeKey = tuple[int, int]  # peak series, start
 Summary = dict[str, tuple[int, int]]  # per measure: net change, highest level
 
 
-class Node(Struct, array_like=True, gc=False):
+class TreeNode(Struct, array_like=True, gc=False):
     """Stored as a MessagePack array. Each column has an entry per offset."""
 
     offsets: list[int]
@@ -81,25 +81,25 @@ class Node(Struct, array_like=True, gc=False):
             del column[index]
 
 
-Load = Callable[[int, Collection[Place]], dict[Place, Node]]
+Load = Callable[[int, Collection[NodeKey]], dict[NodeKey, TreeNode]]
 """Fetches the nodes that exist at one depth."""
 
 
-def apply(deltas: Mapping[int, list[Delta]], load: Load) -> list[tuple[int, Place, Node]]:
-    """Add deltas to their tracks. Gives each changed node with its depth; an empty one is to be deleted."""
-    changed: list[tuple[int, Place, Node]] = []
-    _patch(0, {(track, 0): each for track, each in deltas.items()}, load, changed)
+def apply(deltas: Mapping[int, list[Delta]], load: Load) -> list[tuple[int, NodeKey, TreeNode]]:
+    """Adds deltas to their peak series. Gives each changed node with its depth; an empty one is to be deleted."""
+    changed: list[tuple[int, NodeKey, TreeNode]] = []
+    _patch(0, {(series, 0): each for series, each in deltas.items()}, load, changed)
     return changed
 
 
 def _patch(
-    depth: int, work: Mapping[Place, list[Delta]], load: Load, changed: list[tuple[int, Place, Node]]
-) -> dict[Place, Node]:
+    depth: int, work: Mapping[NodeKey, list[Delta]], load: Load, changed: list[tuple[int, NodeKey, TreeNode]]
+) -> dict[NodeKey, TreeNode]:
     nodes = load(depth, work.keys())
-    below: dict[Place, list[Delta]] = defaultdict(list)
-    for place, deltas in work.items():
-        track, start = place
-        node = nodes.setdefault(place, Node([], {}))
+    below: dict[NodeKey, list[Delta]] = defaultdict(list)
+    for key, deltas in work.items():
+        series, start = key
+        node = nodes.setdefault(key, TreeNode([], {}))
         if node.high is None:
             if len(deltas) > 10 * MAX_LEAF and depth + 1 < len(SPANS):  # sure to split: spare the insertions
                 deltas = node.deltas(start) + deltas
@@ -109,49 +109,49 @@ def _patch(
                 if len(node.offsets) <= MAX_LEAF or depth + 1 == len(SPANS):
                     continue
                 deltas = node.deltas(start)
-            nodes[place] = Node([], {}, {})
+            nodes[key] = TreeNode([], {}, {})
         span = SPANS[depth + 1]
         for delta in deltas:
-            below[track, delta[0] // span * span].append(delta)
+            below[series, delta[0] // span * span].append(delta)
     if below:
-        for (track, start), child in _patch(depth + 1, below, load, changed).items():
+        for (series, start), child in _patch(depth + 1, below, load, changed).items():
             offset = start % SPANS[depth]
-            nodes[track, start - offset].put(offset, child.summary())
-    changed.extend((depth, place, node) for place, node in nodes.items())
+            nodes[series, start - offset].put(offset, child.summary())
+    changed.extend((depth, key, node) for key, node in nodes.items())
     return nodes
 
 
-Run = tuple[Node, int, int, int]  # a node, its start, and a slice of its entries
+Run = tuple[TreeNode, int, int, int]  # a node, its start, and a slice of its entries
 
 
 def bucket_peaks(edges: Mapping[int, Sequence[int]], load: Load, only: str | None) -> dict[int, dict[str, list[int]]]:
-    """For each track and measure, or `only` one, the highest level between each pair of that track's edges."""
-    loaded: list[dict[Place, Node]] = []
-    opened: list[dict[Place, list[int]]] = []
-    wanted = [(track, 0) for track in edges]
+    """For each series and measure, or `only` one, the highest level between each pair of that series's edges."""
+    loaded: list[dict[NodeKey, TreeNode]] = []
+    opened: list[dict[NodeKey, list[int]]] = []
+    wanted = [(series, 0) for series in edges]
     while wanted:
         depth = len(loaded)
         loaded.append(nodes := load(depth, wanted))
-        opened.append({place: _cut_entries(node, place[1], depth, edges[place[0]]) for place, node in nodes.items()})
+        opened.append({key: _cut_entries(node, key[1], depth, edges[key[0]]) for key, node in nodes.items()})
         wanted = [
-            (track, start + nodes[track, start].offsets[index])
-            for (track, start), indexes in opened[depth].items()
+            (series, start + nodes[series, start].offsets[index])
+            for (series, start), indexes in opened[depth].items()
             for index in indexes
         ]
 
-    def runs(depth: int, track: int, start: int) -> Iterator[Run]:
-        if node := loaded[depth].get((track, start)):
+    def runs(depth: int, series: int, start: int) -> Iterator[Run]:
+        if node := loaded[depth].get((series, start)):
             first = 0
-            for index in opened[depth][track, start]:
+            for index in opened[depth][series, start]:
                 yield node, start, first, index
-                yield from runs(depth + 1, track, start + node.offsets[index])
+                yield from runs(depth + 1, series, start + node.offsets[index])
                 first = index + 1
             yield node, start, first, len(node.offsets)
 
-    return {track: _peaks_of(list(runs(0, track, 0)), track_edges, only) for track, track_edges in edges.items()}
+    return {series: _peaks_of(list(runs(0, series, 0)), series_edges, only) for series, series_edges in edges.items()}
 
 
-def _cut_entries(node: Node, start: int, depth: int, edges: Sequence[int]) -> list[int]:
+def _cut_entries(node: TreeNode, start: int, depth: int, edges: Sequence[int]) -> list[int]:
     """The children that have an edge strictly inside them, so that their summary will not do."""
     if node.high is None:
         return []

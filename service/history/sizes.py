@@ -33,7 +33,7 @@ Size = str
 
 
 def sizes_of(pod: Breakdown) -> tuple[Size, Size]:
-    """Until startup ends, and after."""
+    """The pod's size until startup ends, and after."""
     lists = (pod.requests.reserved, pod.limits.reserved, pod.sidecar_requests, pod.startup, pod.steady)
     starting, steady = {}, {}
     for name in in_order(name for resources in lists for name in resources):
@@ -64,30 +64,30 @@ def levels_of(size: Size) -> dict[str, int]:
     return levels
 
 
-class Usage:
+class PodSeconds:
     """Pod-seconds per size. Resource-seconds are multiplied out only when asked for, in exact integers."""
 
-    __slots__ = ("seconds",)
+    __slots__ = ("by_size",)
 
     def __init__(self) -> None:
-        self.seconds: dict[Size, int] = defaultdict(int)
+        self.by_size: dict[Size, int] = defaultdict(int)
 
-    def include(self, other: "Usage") -> None:
-        for size, seconds in other.seconds.items():
-            self.seconds[size] += seconds
+    def include(self, other: "PodSeconds") -> None:
+        for size, seconds in other.by_size.items():
+            self.by_size[size] += seconds
 
     @property
-    def pod_seconds(self) -> int:
-        return sum(self.seconds.values())
+    def total(self) -> int:
+        return sum(self.by_size.values())
 
     def of(self, resource: str, measure: str) -> int:
         index = Amounts._fields.index(measure)
-        return sum(amounts_of(size).get(resource, NOTHING)[index] * seconds for size, seconds in self.seconds.items())
+        return sum(amounts_of(size).get(resource, NOTHING)[index] * seconds for size, seconds in self.by_size.items())
 
     def totals(self) -> dict[str, list[int]]:
-        """Per resource, in the order of `Amounts`."""
+        """Amounts times seconds, per resource, in the order of `Amounts`."""
         totals: dict[str, list[int]] = {}
-        for size, seconds in self.seconds.items():
+        for size, seconds in self.by_size.items():
             for name, amounts in amounts_of(size).items():
                 if (sums := totals.get(name)) is None:
                     totals[name] = [amount * seconds for amount in amounts]

@@ -1,198 +1,221 @@
-"""Storing pods, manifests and snapshots."""
+"""Storing pods, manifests and snapshots. `_store` has the steps: parse, compute, lock, write."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
-import msgspec
 from sqlalchemy import Connection
 
-from service.auth.context import Context, Grant
-from service.calculator.appraisal import describe_notice
+from service.auth.context import Context
+from service.auth.grants import Grant
+from service.calculator.calculator import Calculator
 from service.db import cluster_objects, clusters
-from service.db.filters import Filters
 from service.errors import FieldError, InvalidError, WarningMessage
-from service.history.holds import DAY, FOREVER
-from service.ingest import pod_rows as pods
-from service.ingest import write as writing
-from service.ingest.compute import Delivery, Preparation, checked_time
-from service.ingest.pod_rows import Known
-from service.ingest.snapshots import WHOLE_CLUSTER, Snapshot
-from service.ingest.write import Changes, Written
-from service.inventory import pod_queries as items
-from service.inventory.pods import describe_item
+from service.history.snapshots import PARAMETERS, UNREADABLE_UID, SnapshotUids, StaleDumpCheck, lacks_uid
+from service.ingest import known_pods
+from service.ingest.compute import add_records
+from service.ingest.known_pods import KnownPod
+from service.ingest.options import IngestOptions, checked_time, time_of
+from service.ingest.receipts import IngestReceipt, SnapshotReceipt
+from service.ingest.records import Changes
+from service.ingest.write import Written, write
+from service.kube.breakdown import Options
 from service.kube.cluster_objects import ClusterObject
-from service.kube.times import format_time
+from service.kube.times import as_datetime, optional_datetime
+from service.parsing.contents import DocumentErrors, sort_documents
 from service.parsing.documents import Batch, Document
 from service.parsing.manifests import has_pods, is_storable
 
-
-def ingest(context: Context, batch: Batch, delivery: Delivery) -> dict[str, Any]:
-    with _storing(context, batch, delivery) as (_, prepared, written):
-        changes = prepared.changes
-    sighted = len({entry.uid for entry in changes.observed})
-    return {
-        **_outcome(delivery, prepared.time, written),
-        "pods": len(changes.observed) + len(changes.unchanged),
-        "new": written.created,
-        "changed": written.updated,
-        "unchanged": len(changes.unchanged) + sighted - written.created - written.updated,
-        "declared": len(changes.declared),
-        "remembered": len(changes.cluster_objects),
-        "skipped": dict(prepared.appraiser.skipped - Counter(found.kind for found, _ in changes.cluster_objects)),
-        "errors": [msgspec.structs.asdict(field_error) for field_error in prepared.appraiser.errors],
-        "warnings": [describe_notice(warning) for warning in _warnings(prepared, delivery)],
-    }
+Seen = tuple[Document, int]  # a document, and the time at which it was seen
 
 
-def store_one(context: Context, batch: Batch, delivery: Delivery) -> dict[str, Any]:
+class Stored(NamedTuple):
+    time: int
+    changes: Changes
+    written: Written
+    skipped: Counter[str]
+    errors: list[FieldError]
+
+
+def ingest(context: Context, batch: Batch, options: IngestOptions) -> IngestReceipt:
+    """Stores any number of objects, in one transaction."""
+    time, changes, written, skipped, errors = _store(context, batch, options)
+    sighted = len({pod.uid for pod in changes.observed})
+    return IngestReceipt(
+        cluster=options.cluster,
+        observed_at=as_datetime(time),
+        as_of=optional_datetime(written.as_of),
+        pods=len(changes.observed) + len(changes.unchanged),
+        presumed_gone=written.presumed_gone,
+        new=written.created,
+        changed=written.updated,
+        unchanged=len(changes.unchanged) + sighted - written.created - written.updated,
+        declared=len(changes.declared),
+        remembered=len(changes.cluster_objects),
+        skipped=dict(skipped - Counter(found.kind for found, _ in changes.cluster_objects)),
+        errors=errors,
+        warnings=[
+            *_stale_dump(batch, changes, options, context.now),
+            *(warning for declared in changes.declared for warning in declared.warnings),
+        ],
+    )
+
+
+def store_one(context: Context, batch: Batch, options: IngestOptions) -> tuple[int, list[WarningMessage]]:
+    """Stores a body with exactly one pod or manifest. Gives its id, and the warnings about this sending of it."""
     if (count := sum(map(has_pods, batch.documents))) != 1:
         advice = "send several to POST /v1/ingest" if count else "send a Pod or an object with a pod template"
         raise InvalidError(f"the body must hold exactly one pod or manifest, and it holds {count}: {advice}")
-    with _storing(context, batch, delivery) as (connection, prepared, written):
-        ids = written.item_ids or [pod.id for pod, _ in prepared.changes.unchanged]
-        if not ids:
-            owned = FieldError(
-                "metadata.ownerReferences", "a controller owns this template, so it is not stored: send the owner"
-            )
-            raise InvalidError(prepared.with_pods[0].locate([owned]))
-        (item,) = map(describe_item, items.matching(connection, Filters(), 1, only_id=ids[0])[0])
-    item["warnings"] += map(describe_notice, _stale_dump(prepared, delivery))
-    return item
+    stored = _store(context, batch, options, refuse_owned=True)
+    (item_id,) = stored.written.item_ids or [pod.id for pod, _ in stored.changes.unchanged]
+    return item_id, _stale_dump(batch, stored.changes, options, context.now)
+
+
+def _store(context: Context, batch: Batch, options: IngestOptions, *, refuse_owned: bool = False) -> Stored:
+    context.grant.require_cluster(options.cluster)
+    time, errors, changes = checked_time(options.observed_at, context.now), DocumentErrors(), Changes()
+
+    # Parse: what each document is, and when it was seen.
+    contents = sort_documents(batch.documents, options.defaults.namespace, errors)
+    objects = {document.index: found for document, found in contents.cluster_objects}
+    for document, seen_at in _with_times((each for each, _ in contents.cluster_objects), time, context.now, errors):
+        changes.cluster_objects.append((objects[document.index], seen_at))
+    changes.heartbeats = [seen_at for _, seen_at in _with_times(contents.bookmarks, time, context.now, errors)]
+    with_pods = _with_times(contents.with_pods, time, context.now, errors)
+
+    # Compute, for the pods that are new or have changed. This is the slow part, so it comes before the lock.
+    uids = {d.uid for d in contents.with_pods if d.uid and d.is_observed_pod and is_storable(d.uid)}
+    has_manifests = not all(document.is_observed_pod for document in contents.with_pods)
+    before, known, policies = _read_cluster(context, options.cluster, uids, with_policies=has_manifests)
+    calculator = Calculator(Options(options.rules), [*policies, *objects.values()])
+    unchanged, changed = _split_unchanged(with_pods, known)
+    owned = add_records(changes, changed, calculator, options.defaults, errors)
+    if owned and refuse_owned:
+        problem = "a controller owns this template, so it is not stored: send the owner"
+        errors.add(contents.with_pods[0], InvalidError(problem, "metadata.ownerReferences"))
+    if not options.skip_errors:
+        errors.raise_if_any()
+    if options.complete:
+        changes.snapshot = _snapshot_uids(batch, options, errors).snapshot_at(time)
+
+    # Lock and write.
+    with context.database.writing() as connection:
+        cluster = clusters.lock_or_create(connection, options.cluster)
+        if not cluster.is_next_write_after(before):  # so what looked unchanged may no longer be
+            known = known_pods.find(connection, cluster.id, uids)
+            unchanged, changed = _split_unchanged(unchanged, known)
+            add_records(changes, changed, calculator, options.defaults, errors)
+            if not options.skip_errors:
+                errors.raise_if_any()
+        changes.unchanged = [(known[document.uid], seen_at) for document, seen_at in unchanged if document.uid]
+        _require_own_namespaces(connection, context.grant, changes, known)
+        written = write(connection, cluster, changes, known)
+    return Stored(time, changes, written, contents.without_pods + owned, errors.in_order())
 
 
 def complete_snapshot(
-    context: Context, delivery: Delivery, uids: Collection[str], policies: Mapping[str, Collection[str]]
-) -> dict[str, Any]:
-    """`policies` lists, per kind, all of that kind that exist, as `name` or `namespace/name`."""
-    time = checked_time(delivery.observed_at, context.now)
-    snapshot = _snapshot(delivery, time, set(uids), bool(uids))
-    context.grant.require_cluster(delivery.cluster)
+    context: Context, options: IngestOptions, uids: Collection[str], policies: Mapping[str, Collection[str]]
+) -> SnapshotReceipt:
+    """Ends the pods that a snapshot sent in pages did not list, and forgets the policies that it did not.
+
+    `policies` lists, per kind, all of that kind that exist, as `name` or `namespace/name`.
+    """
+    time = checked_time(options.observed_at, context.now)
+    listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS)
+    for uid in uids:
+        listed.add(uid)
+    snapshot = listed.snapshot_at(time)
+    context.grant.require_cluster(options.cluster)
     context.grant.require_namespace(snapshot.namespace)
-    if policies and snapshot.namespace != WHOLE_CLUSTER:
+    if policies and snapshot.namespace:
         raise InvalidError("only a snapshot of a whole cluster can list its LimitRanges and RuntimeClasses")
     with context.database.writing() as connection:
-        cluster = clusters.lock_or_create(connection, delivery.cluster)
-        known = pods.known(connection, cluster.id, snapshot.uids)
-        _require_own_pods(connection, context.grant, known)
-        gone = [
+        cluster = clusters.lock_or_create(connection, options.cluster)
+        known = known_pods.find(connection, cluster.id, snapshot.uids)
+        changes = Changes(snapshot=snapshot)
+        _require_own_namespaces(connection, context.grant, changes, known)
+        changes.cluster_objects = [
             (found._replace(body=None), time)
             for found in cluster_objects.policies(connection, cluster.id, policies.keys())
             if f"{found.namespace}/{found.name}".lstrip("/") not in policies[found.kind]
         ]
-        written = writing.write(connection, cluster, Changes(cluster_objects=gone, snapshot=snapshot), known)
-    return {**_outcome(delivery, time, written), "pods": len(snapshot.uids), "awaited": len(snapshot.uids) - len(known)}
-
-
-@contextmanager
-def _storing(context: Context, batch: Batch, delivery: Delivery) -> Iterator[tuple[Connection, Preparation, Written]]:
-    """Decodes before it takes the cluster's lock, and commits when the block ends."""
-    context.grant.require_cluster(delivery.cluster)
-    observed = [d for d in batch.documents if d.is_observed_pod and d.event != "BOOKMARK"]
-    uids = {document.uid for document in observed if document.uid and is_storable(document.uid)}
-    known: dict[str, Known] = {}
-    policies: list[ClusterObject] = []
-    with context.database.reading(fresh=True) as connection:
-        if before := clusters.find(connection, delivery.cluster):
-            known = pods.known(connection, before.id, uids)
-            if len(observed) < len(batch.documents):
-                policies = cluster_objects.policies(connection, before.id)
-
-    prepared = Preparation(batch, delivery, context.now, policies)
-    prepared.read(known)
-    if not delivery.skip_errors:
-        prepared.appraiser.raise_errors()
-    if delivery.complete:
-        prepared.changes.snapshot = _snapshot_in(batch, observed, uids, prepared, delivery)
-
-    with context.database.writing() as connection:
-        cluster = clusters.lock_or_create(connection, delivery.cluster)
-        if before is None or (cluster.id, cluster.writes) != (before.id, before.writes + 1):
-            known = pods.known(connection, cluster.id, uids)
-            prepared.reconsider(known)
-            if not delivery.skip_errors:
-                prepared.appraiser.raise_errors()
-        _require_own_namespaces(context.grant, prepared.changes)
-        _require_own_pods(connection, context.grant, known)
-        yield connection, prepared, writing.write(connection, cluster, prepared.changes, known)
-
-
-def _snapshot_in(
-    batch: Batch, observed: list[Document], uids: set[str], prepared: Preparation, delivery: Delivery
-) -> Snapshot:
-    """A pod that was skipped for an error is still listed."""
-    faulty = {field_error.document for field_error in prepared.appraiser.errors}
-    reason = batch.incomplete
-    if any(d.index in faulty and d.kind == "Pod" and not d.uid and bytes(d.status) != b"null" for d in batch.documents):
-        reason = "the uid of a skipped pod cannot be read"
-    if reason:
-        fix = "send the pages without complete, then their uids to POST /v1/snapshots"
-        raise InvalidError(
-            f"this is not a complete snapshot, because {reason}: send it again whole, or {fix}", "complete"
-        )
-    listed = uids - {document.uid for document in observed if document.event == "DELETED"}
-    in_scope = (delivery.complete == "cluster" or d.namespace in (None, delivery.namespace) for d in observed)
-    return _snapshot(delivery, prepared.time, listed, any(in_scope))
-
-
-def _snapshot(delivery: Delivery, time: int, uids: set[str], has_pods_in_scope: bool) -> Snapshot:
-    if delivery.complete == "namespace" and not delivery.namespace:
-        raise InvalidError("is required with complete=namespace", "namespace")
-    if not has_pods_in_scope and not delivery.allow_empty:
-        problem = (
-            f"a snapshot with no pods would end every pod of the {delivery.complete}, and a failed kubectl prints one"
-        )
-        raise InvalidError(f"{problem}: if there really are none, add allow_empty=true", "complete")
-    return Snapshot(time, delivery.namespace or "" if delivery.complete == "namespace" else WHOLE_CLUSTER, uids)
-
-
-def _require_own_namespaces(grant: Grant, changes: Changes) -> None:
-    if grant.namespaces is not None:
-        touched = {entry.workload.namespace for entry in (*changes.observed, *changes.declared)}
-        touched |= {found.namespace for found, _ in changes.cluster_objects}
-        for namespace in touched | ({changes.snapshot.namespace} if changes.snapshot else set()):
-            grant.require_namespace(namespace)
-
-
-def _require_own_pods(connection: Connection, grant: Grant, known: Mapping[str, Known]) -> None:
-    """Else a team could rewrite another's pod by quoting its uid."""
-    if grant.namespaces is not None:
-        for namespace in pods.namespaces_of(connection, (pod.id for pod in known.values())):
-            grant.require_namespace(namespace)
-
-
-def _outcome(delivery: Delivery, time: int, written: Written) -> dict[str, Any]:
-    return {
-        "cluster": delivery.cluster,
-        "observed_at": format_time(time),
-        "as_of": None if written.as_of is None else format_time(written.as_of),
-        "presumed_gone": written.presumed_gone,
-    }
-
-
-def _warnings(prepared: Preparation, delivery: Delivery) -> Iterator[WarningMessage]:
-    yield from _stale_dump(prepared, delivery)
-    # Advice stays with each item. What the sender can mend by sending more is said here too.
-    for entry, document in zip(prepared.changes.declared, prepared.declared_documents, strict=True):
-        for warning in msgspec.json.decode(entry.footprint.explanation)["warnings"]:
-            if warning["code"] in ("daemonset-nodes-unknown", "unknown-runtime-class"):
-                yield WarningMessage(
-                    warning["code"], str(FieldError(None, warning["message"], document.index, document.name))
-                )
-
-
-def _stale_dump(prepared: Preparation, delivery: Delivery) -> Iterator[WarningMessage]:
-    changes = prepared.changes
-    if delivery.observed_at is not None or any(document.observed_at for document in prepared.with_pods):
-        return
-    stamps = [
-        *(entry.lifecycle.newest for entry in changes.observed),
-        *(pod.stamped_at for pod, _ in changes.unchanged),
-    ]
-    any_open = any(not (entry.lifecycle.finished or entry.deleted) for entry in changes.observed) or any(
-        pod.gone_at == FOREVER for pod, _ in changes.unchanged
+        written = write(connection, cluster, changes, known)
+    return SnapshotReceipt(
+        cluster=options.cluster,
+        observed_at=as_datetime(time),
+        as_of=optional_datetime(written.as_of),
+        pods=len(snapshot.uids),
+        presumed_gone=written.presumed_gone,
+        awaited=len(snapshot.uids) - len(known),
     )
-    if any_open and 0 < (newest := max(stamps)) < prepared.now - DAY:
-        problem = f"the newest timestamp in these pods is {format_time(newest)}, yet the running ones count until now"
-        yield WarningMessage("stale-dump", f"{problem}: for an old dump, give observed_at")
+
+
+def _with_times(documents: Iterable[Document], request_time: int, now: int, errors: DocumentErrors) -> list[Seen]:
+    seen = []
+    for document in documents:
+        try:
+            seen.append((document, time_of(document, request_time, now)))
+        except InvalidError as error:
+            errors.add(document, error)
+    return seen
+
+
+def _read_cluster(
+    context: Context, name: str, uids: Collection[str], *, with_policies: bool
+) -> tuple[clusters.ClusterRow | None, dict[str, KnownPod], list[ClusterObject]]:
+    """The cluster, those of the pods that it has, and its LimitRanges and RuntimeClasses. Takes no lock."""
+    with context.database.reading(fresh=True) as connection:
+        if (cluster := clusters.find(connection, name)) is None:
+            return None, {}, []
+        policies = cluster_objects.policies(connection, cluster.id) if with_policies else []
+        return cluster, known_pods.find(connection, cluster.id, uids), policies
+
+
+def _split_unchanged(documents: list[Seen], known: Mapping[str, KnownPod]) -> tuple[list[Seen], list[Seen]]:
+    """The pods that are as stored, and the other documents."""
+    unchanged: list[Seen] = []
+    changed: list[Seen] = []
+    for seen in documents:
+        pod = known.get(seen[0].uid or "")
+        (unchanged if pod and pod.is_unchanged_in(*seen) else changed).append(seen)
+    return unchanged, changed
+
+
+def _snapshot_uids(batch: Batch, options: IngestOptions, errors: DocumentErrors) -> SnapshotUids:
+    listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS)
+    skipped = {error.document for error in errors.in_order()}
+    reason = batch.incomplete
+    for document in batch.documents:
+        listed.add_document(document)
+        if document.index in skipped and lacks_uid(document):
+            reason = UNREADABLE_UID
+    if reason:
+        fix = "send it again whole, or send the pages without complete, then their uids to POST /v1/snapshots"
+        listed.mark_incomplete("this", f"{reason}: {fix}")
+    return listed
+
+
+def _require_own_namespaces(
+    connection: Connection, grant: Grant, changes: Changes, known: Mapping[str, KnownPod]
+) -> None:
+    """Refuses a write beyond the token's namespaces. Stored pods count, or a team could quote another's uid."""
+    if grant.namespaces is None:
+        return
+    touched: set[str | None] = {record.workload.namespace for record in (*changes.observed, *changes.declared)}
+    touched |= {found.namespace for found, _ in changes.cluster_objects}
+    touched |= known_pods.namespaces_of(connection, known.values())
+    for namespace in touched | ({changes.snapshot.namespace} if changes.snapshot else set()):
+        grant.require_namespace(namespace)
+
+
+def _stale_dump(batch: Batch, changes: Changes, options: IngestOptions, now: int) -> list[WarningMessage]:
+    if options.observed_at is not None:
+        return []
+    check = StaleDumpCheck(now, PARAMETERS)
+    for document in filter(has_pods, batch.documents):
+        check.add_document(document)
+    for pod in changes.observed:
+        check.add_pod(pod.lifecycle.newest, running=not (pod.lifecycle.finished or pod.deleted))
+    for known, _ in changes.unchanged:
+        check.add_pod(known.stamped_at, running=known.is_open)
+    return check.warnings()

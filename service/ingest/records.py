@@ -1,86 +1,67 @@
-"""What the store is handed for one pod or manifest."""
+"""What a batch tells about a cluster, in the form in which it is written."""
 
 import hashlib
-from typing import Any
+from dataclasses import dataclass, field
 
-import msgspec
 from msgspec import Struct
 
-from service.history.sizes import Size, amounts_of, sizes_of
-from service.kube.breakdown import Breakdown
+from service.errors import WarningMessage
+from service.history.sizes import Size
+from service.history.snapshots import Snapshot
+from service.ingest.known_pods import KnownPod
+from service.ingest.templates import PodTemplateText
+from service.kube.cluster_objects import ClusterObject
 from service.kube.lifecycle import Lifecycle
 from service.kube.owners import Workload
-from service.kube.pod import SIDES, Requirements
 
 
 def digest(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()[:16]
 
 
-class Footprint(Struct, frozen=True, gc=False):
+class StoredBreakdown(Struct, frozen=True, gc=False):
     """All that is stored of a breakdown. Pods of one template share one."""
 
-    explanation: str  # JSON, as the API gives it
-    shape: str  # JSON: the containers and their resources
-    shape_values: bytes  # equal for shapes that differ only in spelling, such as 1Gi and 1024Mi
+    explanation: str  # JSON of an Explanation
+    shape: str  # JSON of a Shape
+    shape_digest: bytes  # equal for shapes that differ only in spelling, such as 1Gi and 1024Mi
     starting: Size
     steady: Size
     largest_amount: int
 
 
-def footprint_of(breakdown: Breakdown, explanation: dict[str, Any]) -> Footprint:
-    def numbers(block: Requirements) -> list[object]:
-        return [sorted((name, q.nanos) for name, q in block.side(side).items()) for side in SIDES]
-
-    def sides(block: dict[str, Any]) -> dict[str, Any]:
-        return {side: block[side] for side in SIDES}
-
-    # App containers run together, so their order is no part of the shape.
-    in_order = sorted(breakdown.containers, key=lambda c: c.name if c.role == "app" else "")
-    values = (
-        [(c.name, c.role, numbers(c)) for c in in_order],
-        breakdown.pod_level and numbers(breakdown.pod_level),
-        sorted((name, quantity.nanos) for name, quantity in breakdown.overhead.items()),
-    )
-    shape = {
-        **sides(explanation),
-        "containers": [
-            {"name": c["name"], "role": c["role"], **sides(c)}
-            for c in explanation["containers"]
-            if c["role"] != "ephemeral"
-        ],
-        "pod_level": explanation["pod_level"] and sides(explanation["pod_level"]),
-        "overhead": explanation["overhead"],
-    }
-    starting, steady = sizes_of(breakdown)
-    return Footprint(
-        explanation=msgspec.json.encode(explanation).decode(),
-        shape=msgspec.json.encode(shape).decode(),
-        shape_values=digest(msgspec.json.encode(values).decode()),
-        starting=starting,
-        steady=steady,
-        largest_amount=max((max(amounts) for amounts in amounts_of(starting).values()), default=0),
-    )
-
-
-class Entry(Struct, gc=False):
+class Record(Struct, gc=False):
     time: int
     workload: Workload
     name: str
     labels: str  # canonical JSON
-    metadata_stencil: str
-    spec_stencil: str
-    cutouts: str
-    footprint: Footprint
+    template: PodTemplateText
+    breakdown: StoredBreakdown
     deleted: bool
 
 
-class Observed(Entry):
+class ObservedPod(Record):
     uid: str
     version: int | None
     node: str | None
     lifecycle: Lifecycle
+    per_pod_values: str
 
 
-class Declared(Entry):
+class DeclaredWorkload(Record):
     replicas: int
+    warnings: list[WarningMessage]  # for the receipt
+
+
+@dataclass(slots=True)
+class Changes:
+    observed: list[ObservedPod] = field(default_factory=list)
+    unchanged: list[tuple[KnownPod, int]] = field(default_factory=list)  # each with the time of its sighting
+    declared: list[DeclaredWorkload] = field(default_factory=list)
+    cluster_objects: list[tuple[ClusterObject, int]] = field(default_factory=list)  # likewise
+    heartbeats: list[int] = field(default_factory=list)
+    snapshot: Snapshot | None = None
+
+    def latest_observation(self) -> int | None:
+        times = [*self.heartbeats, *(pod.time for pod in self.observed), *(time for _, time in self.unchanged)]
+        return max([*times, self.snapshot.time] if self.snapshot else times, default=None)

@@ -1,108 +1,103 @@
 """Ids for what many pods share: workloads, nodes, documents and series. Each is created when first met."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 
-from service.db.bulk import Given, Row, look_up, run
-from service.ingest.records import Declared, Entry, digest
+from service.db import bulk
+from service.db.bulk import Columns, Row
+from service.db.tables import documents, namespaces, series, workloads
+from service.ingest.records import DeclaredWorkload, Record, digest
 from service.kube.owners import Workload
 
-MAX_REMEMBERED = 50_000
+MAX_CACHED = 50_000
 
 
-class Filing(NamedTuple):
-    """Where one entry's parts are stored."""
+class RowIds(NamedTuple):
+    """The rows that hold one record's shared parts."""
 
-    workload_id: int
-    metadata_id: int
-    spec_id: int
-    explanation_id: int
+    workload: int
+    metadata: int
+    spec: int
+    explanation: int
     starting_series: int
     steady_series: int
 
 
-def file_entries(connection: Connection, cluster_id: int, entries: Sequence[Entry]) -> list[Filing]:
-    """Must run under the cluster's lock."""
-    workload_ids = _workload_ids(connection, cluster_id, {entry.workload for entry in entries})
-    documents: dict[Row, str] = {}
-    series: dict[Row, Row] = {}
-    keys: dict[Row, tuple[list[Row], list[Row]]] = {}
-    kinds_of_entry = [
-        (workload_ids[e.workload], isinstance(e, Declared), e.metadata_stencil, e.spec_stencil, e.labels, e.footprint)
-        for e in entries
+def find_or_create(connection: Connection, cluster_id: int, records: Sequence[Record]) -> list[RowIds]:
+    """The ids of each record. Must run under the cluster's lock."""
+    workload_ids = _workload_ids(connection, cluster_id, {record.workload for record in records})
+    contents = [
+        (workload_ids[each.workload], isinstance(each, DeclaredWorkload), each.template, each.labels, each.breakdown)
+        for each in records
     ]
-    for kind in kinds_of_entry:
-        if kind in keys:
-            continue
-        workload_id, declared, metadata, spec, labels, footprint = kind
-        keys[kind] = document_keys, series_keys = [], []
-        for body in (metadata, spec, footprint.explanation):
+    document_rows: dict[Row, Row] = {}
+    series_rows: dict[Row, Row] = {}
+    keys: dict[Row, tuple[list[Row], list[Row]]] = {}
+    for content in dict.fromkeys(contents):
+        workload_id, declared, template, labels, breakdown = content
+        keys[content] = document_keys, series_keys = [], []
+        for body in (template.metadata, template.spec, breakdown.explanation):
             document_keys.append(key := (workload_id, digest(body)))
-            documents[key] = body
+            document_rows[key] = (body,)
         # A manifest does not say when its pods finish starting, so they count as started.
-        for size in (footprint.steady if declared else footprint.starting, footprint.steady):
-            series_keys.append(key := (workload_id, digest(f"{declared}{labels}{footprint.shape}{size}")))
-            series[key] = declared, size, labels, footprint.shape_values, footprint.shape
+        for size in (breakdown.steady if declared else breakdown.starting, breakdown.steady):
+            series_keys.append(key := (workload_id, digest(f"{declared}{labels}{breakdown.shape}{size}")))
+            series_rows[key] = declared, size, labels, breakdown.shape_digest, breakdown.shape
 
-    by_content = "workload_id int4, digest bytea"
-    document_ids = _intern(connection, "documents", by_content, documents, ", body text", lambda key: (documents[key],))
-    series_columns = ", declared bool, size text, labels jsonb, shape_values bytea, shape text"
-    series_ids = _intern(connection, "series", by_content, series, series_columns, series.__getitem__)
-    filings = {
-        kind: Filing(kind[0], *map(document_ids.__getitem__, document_keys), *map(series_ids.__getitem__, series_keys))
-        for kind, (document_keys, series_keys) in keys.items()
+    document_ids = _ids_by_digest(connection, documents, [documents.c.body], document_rows)
+    series_columns = tuple(series.c["declared", "size", "labels", "shape_values", "shape"])
+    series_ids = _ids_by_digest(connection, series, series_columns, series_rows)
+    ids = {
+        content: RowIds(
+            content[0], *(document_ids[key] for key in document_keys), *map(series_ids.__getitem__, series_keys)
+        )
+        for content, (document_keys, series_keys) in keys.items()
     }
-    return [filings[kind] for kind in kinds_of_entry]
+    return [ids[content] for content in contents]
 
 
-def name_ids(connection: Connection, table: str, cluster_id: int, names: Collection[str]) -> dict[str, int]:
-    """For `nodes` and `namespaces`."""
-    ids = _intern(connection, table, "cluster_id int4, name text", [(cluster_id, name) for name in names])
+def by_name(connection: Connection, table: Table, cluster_id: int, names: Collection[str]) -> dict[str, int]:
+    """The ids of these `nodes` or `namespaces`."""
+    ids = _ids(connection, (table.c.cluster_id, table.c.name), (), {(cluster_id, name): () for name in names})
     return {name: id_ for (_, name), id_ in ids.items()}
 
 
 def _workload_ids(connection: Connection, cluster_id: int, wanted: Collection[Workload]) -> dict[Workload, int]:
-    namespace_ids = name_ids(connection, "namespaces", cluster_id, {workload.namespace for workload in wanted})
-    columns = "cluster_id int4, namespace text, kind text, name text"
-    keys = [(cluster_id, *workload) for workload in wanted]
-    ids = _intern(connection, "workloads", columns, keys, ", namespace_id int4", lambda key: (namespace_ids[key[1]],))
-    return {Workload(*key[1:]): id_ for key, id_ in ids.items()}
+    namespace_ids = by_name(connection, namespaces, cluster_id, {workload.namespace for workload in wanted})
+    rows: dict[Row, Row] = {(cluster_id, *workload): (namespace_ids[workload.namespace],) for workload in wanted}
+    key = tuple(workloads.c["cluster_id", "namespace", "kind", "name"])
+    return {Workload(*row[1:]): id_ for row, id_ in _ids(connection, key, [workloads.c.namespace_id], rows).items()}
 
 
-def _existing(connection: Connection, table: str, key: str, wanted: Given) -> dict[Row, int]:
-    """Each connection remembers the documents and series that it has found.
+def _ids_by_digest(connection: Connection, table: Table, others: Columns, rows: Mapping[Row, Row]) -> dict[Row, int]:
+    """Like `_ids`, but each connection caches the ids that it has found.
 
-    They go only with their workload, whose id is part of their key and is never used again. Rows that this transaction
-    creates are not remembered, since it may yet be rolled back.
+    Documents and series go only with their workload, whose id is part of their key and is never used again. Rows that
+    this transaction creates are not cached, since it may yet be rolled back.
     """
-    remembered: dict[Any, int] = connection.info.setdefault(table, {}) if key.startswith("workload_id") else {}
-    if len(remembered) > MAX_REMEMBERED:
-        remembered.clear()
-    unknown = wanted._replace(rows=[each for each in wanted.rows if each not in remembered])
-    for row in look_up(connection, table, f"id, {key}", unknown):
-        remembered[row[1:]] = row[0]
-    return {tuple(each): remembered[each] for each in wanted.rows if each in remembered}
+    key = table.c.workload_id, table.c.digest
+    cache: dict[Row, int] = connection.info.setdefault(table.name, {})
+    if len(cache) > MAX_CACHED:
+        cache.clear()
+    cache |= _find(connection, key, [each for each in rows if each not in cache])
+    found = {each: cache[each] for each in rows if each in cache}
+    return found | _create(connection, key, others, [each + rows[each] for each in rows if each not in found])
 
 
-def _intern(
-    connection: Connection,
-    table: str,
-    key_columns: str,
-    keys: Collection[Row],
-    other_columns: str = "",
-    others: Callable[[Row], tuple[Any, ...]] = lambda key: (),
-) -> dict[Row, int]:
-    def names(columns: str) -> str:
-        return ", ".join(column.split()[0] for column in columns.split(","))
+def _ids(connection: Connection, key: Columns, others: Columns, rows: Mapping[Row, Row]) -> dict[Row, int]:
+    """The id for each key. `rows` gives the values of the other columns, for the rows that must be created."""
+    found = _find(connection, key, rows.keys())
+    return found | _create(connection, key, others, [each + rows[each] for each in rows if each not in found])
 
-    key, columns = names(key_columns), key_columns + other_columns
-    ids = _existing(connection, table, key, Given(key_columns, keys))
-    values = ", ".join(f"{name}::{type_}" for name, type_ in map(str.split, columns.split(",")))
-    created = run(
-        connection,
-        f"INSERT INTO {table} ({names(columns)}) SELECT {values} FROM {{given}} RETURNING id, {key}",
-        Given(columns.replace("jsonb", "text"), [missing + others(missing) for missing in keys if missing not in ids]),
-    )
-    return ids | {row[1:]: row[0] for row in created}
+
+def _find(connection: Connection, key: Columns, keys: Collection[Row]) -> dict[Row, int]:
+    return {row[1:]: row[0] for row in bulk.look_up(connection, key, keys, (key[0].table.c.id, *key))}
+
+
+def _create(connection: Connection, key: Columns, others: Columns, rows: Collection[Row]) -> dict[Row, int]:
+    if not rows:
+        return {}
+    created = connection.execute(bulk.insert_rows((*key, *others), rows).returning(key[0].table.c.id, *key))
+    return {row[1:]: row[0] for row in created.all()}

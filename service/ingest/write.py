@@ -1,111 +1,98 @@
 """The write transaction: everything that one batch tells about one cluster."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from service.db import cluster_objects, clusters
-from service.db.clusters import Cluster
-from service.history.holds import FOREVER
-from service.ingest import declarations, snapshots
-from service.ingest import row_ids as catalog
-from service.ingest.pod_rows import Known, OpenedPods
-from service.ingest.records import Declared, Observed
-from service.ingest.row_ids import Filing
-from service.ingest.snapshots import WHOLE_CLUSTER, Snapshot
-from service.kube.cluster_objects import ClusterObject
+from service.db.clusters import ClusterRow
+from service.db.tables import nodes
+from service.history.snapshots import Snapshot
+from service.ingest import declarations, last_seen, row_ids
+from service.ingest.known_pods import KnownPod
+from service.ingest.pod_rows import PodRows
+from service.ingest.records import Changes, ObservedPod
+from service.ingest.row_ids import RowIds
 
 
-@dataclass(slots=True)
-class Changes:
-    observed: list[Observed] = field(default_factory=list)
-    unchanged: list[tuple[Known, int]] = field(default_factory=list)  # with the time of the sighting
-    declared: list[Declared] = field(default_factory=list)
-    cluster_objects: list[tuple[ClusterObject, int]] = field(default_factory=list)
-    heartbeats: list[int] = field(default_factory=list)
-    snapshot: Snapshot | None = None
-
-    def latest_observation(self) -> int | None:
-        times = [*self.heartbeats, *(entry.time for entry in self.observed), *(time for _, time in self.unchanged)]
-        return max([*times, self.snapshot.time] if self.snapshot else times, default=None)
-
-
-@dataclass(slots=True)
-class Written:
+class Written(NamedTuple):
     as_of: int | None
-    item_ids: list[int]  # of the observed entries, then of the declared ones
+    item_ids: list[int]  # of the observed pods, then of the declared workloads
     created: int
     updated: int
     presumed_gone: int
 
 
-def write(connection: Connection, cluster: Cluster, changes: Changes, known: Mapping[str, Known]) -> Written:
-    """Must run under the cluster's lock. `known` has every stored pod that the batch or its snapshot names."""
-    observed, snapshot = changes.observed, changes.snapshot
+def write(connection: Connection, cluster: ClusterRow, changes: Changes, known: Mapping[str, KnownPod]) -> Written:
+    """Adds the changes to each pod's facts, and replaces the holds that follow from them.
+
+    Must run under the cluster's lock. `known` has every stored pod that the batch or its snapshot names.
+    """
+    observed, declared, snapshot = changes.observed, changes.declared, changes.snapshot
     as_of = clusters.advance(connection, cluster, changes.latest_observation())
     cluster_objects.remember(connection, cluster.id, changes.cluster_objects)
-    filings = catalog.file_entries(connection, cluster.id, [*observed, *changes.declared])
+    ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared])
+    sightings = list(zip(observed, ids[: len(observed)], strict=True))
 
-    opened = OpenedPods(connection, cluster.id)
-    new = _see(connection, cluster.id, opened, observed, filings, known)
-    covered_until = snapshot.time if snapshot and snapshot.namespace == WHOLE_CLUSTER else -1
-    still_open = [(pod.id, time) for pod, time in changes.unchanged if pod.gone_at == FOREVER and time > covered_until]
-    snapshots.call_roll(connection, cluster.id, still_open)
+    rows = PodRows(connection, cluster.id)
+    created = _add_sightings(connection, cluster.id, rows, sightings, known)
+    covered_until = snapshot.time if snapshot and snapshot.namespace is None else -1
+    still_open = [(pod.id, time) for pod, time in changes.unchanged if pod.is_open and time > covered_until]
+    last_seen.add_unchanged_batch(connection, cluster.id, still_open)
     if snapshot:
-        _mention(connection, cluster.id, opened, snapshot, known)
-    seen = list(opened.by_uid.values())
+        _add_listed(connection, cluster.id, rows, snapshot, known)
+    seen = list(rows.by_uid.values())
     presumed_gone = 0
     if snapshot:
         listed = [*(pod.id for pod in seen), *(known[uid].id for uid in snapshot.uids if uid in known)]
-        presumed_gone = snapshots.complete(connection, cluster.id, snapshot, listed, opened)
-    snapshots.settle(connection, cluster.id, seen)
-    changed = {pod.uid for pod in opened.save()}
+        presumed_gone = last_seen.end_missing_pods(connection, cluster.id, snapshot, listed, rows)
+    last_seen.apply_later_snapshots(connection, as_of, seen)
+    changed = {pod.uid for pod in rows.save()}
 
-    declarations.give_way(connection, cluster.id, _first_pods(observed, filings))
-    item_ids = [opened.by_uid[entry.uid].id for entry in observed]
-    item_ids += declarations.declare(connection, cluster.id, changes.declared, filings[len(observed) :])
-    return Written(
-        as_of, item_ids, new, len(changed.intersection(entry.uid for entry in observed)) - new, presumed_gone
-    )
+    declarations.note_first_pods(connection, cluster.id, _first_pods(sightings))
+    item_ids = [rows.by_uid[pod.uid].id for pod in observed]
+    item_ids += declarations.declare(connection, cluster.id, list(zip(declared, ids[len(observed) :], strict=True)))
+    updated = len(changed.intersection(pod.uid for pod in observed)) - created
+    return Written(as_of, item_ids, created, updated, presumed_gone)
 
 
-def _see(
+def _add_sightings(
     connection: Connection,
     cluster_id: int,
-    opened: OpenedPods,
-    observed: Sequence[Observed],
-    filings: Sequence[Filing],
-    known: Mapping[str, Known],
+    rows: PodRows,
+    sightings: Sequence[tuple[ObservedPod, RowIds]],
+    known: Mapping[str, KnownPod],
 ) -> int:
-    """Gives the number of new pods."""
-    uids = dict.fromkeys(entry.uid for entry in observed)
+    """Adds each sighting to its pod's facts, and gives the number of new pods."""
+    uids = dict.fromkeys(pod.uid for pod, _ in sightings)
     new = [uid for uid in uids if uid not in known]
-    opened.load(known[uid].id for uid in uids if uid in known)
-    opened.create(new)
-    node_ids = catalog.name_ids(connection, "nodes", cluster_id, {entry.node for entry in observed if entry.node})
-    for entry, filing in zip(observed, filings, strict=False):
-        opened.by_uid[entry.uid].see(entry, filing, node_ids[entry.node] if entry.node else None)
-    for uid, time in snapshots.take_mentions(connection, cluster_id, new).items():
-        opened.by_uid[uid].facts.mention(time)
+    rows.load(known[uid].id for uid in uids if uid in known)
+    rows.create(new)
+    node_ids = row_ids.by_name(connection, nodes, cluster_id, {pod.node for pod, _ in sightings if pod.node})
+    for pod, ids in sightings:
+        rows.by_uid[pod.uid].add_sighting(pod, ids, node_ids[pod.node] if pod.node else None)
+    for uid, time in last_seen.take_pending_uids(connection, cluster_id, new).items():
+        rows.by_uid[uid].facts.add_listing(time)
     return len(new)
 
 
-def _mention(
-    connection: Connection, cluster_id: int, opened: OpenedPods, snapshot: Snapshot, known: Mapping[str, Known]
+def _add_listed(
+    connection: Connection, cluster_id: int, rows: PodRows, snapshot: Snapshot, known: Mapping[str, KnownPod]
 ) -> None:
-    """Every pod that a snapshot lists was there at its time, whether or not it came along."""
-    others = [uid for uid in snapshot.uids if uid not in opened.by_uid]
-    snapshots.remember_mentions(connection, cluster_id, (uid for uid in others if uid not in known), snapshot.time)
-    opened.load(known[uid].id for uid in others if uid in known and not known[uid].learns_nothing(snapshot.time))
-    for uid in opened.by_uid.keys() & snapshot.uids:
-        opened.by_uid[uid].facts.mention(snapshot.time)
+    """Notes that every pod that the snapshot lists was there at its time, whether or not it came along."""
+    others = [uid for uid in snapshot.uids if uid not in rows.by_uid]
+    last_seen.add_pending_uids(connection, cluster_id, [uid for uid in others if uid not in known], snapshot.time)
+    rows.load(known[uid].id for uid in others if uid in known and not known[uid].learns_nothing(snapshot.time))
+    for uid in rows.by_uid.keys() & snapshot.uids:
+        rows.by_uid[uid].facts.add_listing(snapshot.time)
 
 
-def _first_pods(observed: Sequence[Observed], filings: Sequence[Filing]) -> dict[int, int]:
+def _first_pods(sightings: Sequence[tuple[ObservedPod, RowIds]]) -> dict[int, int]:
+    """Per workload id, when the earliest of these pods was created."""
     first: dict[int, int] = {}
-    for entry, filing in zip(observed, filings, strict=False):
-        created, start = entry.lifecycle.created, entry.lifecycle.start
-        time = min(created or entry.time, start.time if start else entry.time)
-        first[filing.workload_id] = min(time, first.get(filing.workload_id, time))
+    for pod, ids in sightings:
+        created, start = pod.lifecycle.created, pod.lifecycle.start
+        time = min(created or pod.time, start.time if start else pod.time)
+        first[ids.workload] = min(time, first.get(ids.workload, time))
     return first

@@ -1,96 +1,60 @@
-"""Clusters and their nodes."""
+"""Listing clusters, and forgetting one."""
 
-from typing import Any
+from datetime import datetime
+from typing import Annotated
 
-import msgspec
-from sqlalchemy import Connection
+from msgspec import Meta, Struct
+from sqlalchemy import Connection, delete, func, select
 
 from service.auth.context import Context
-from service.db import cluster_objects, clusters
-from service.db.clusters import Cluster
+from service.db import clusters, tables
+from service.db.clusters import ClusterRow
 from service.db.filters import Filters
+from service.db.tables import holds, workloads
 from service.errors import NotFoundError
-from service.inventory import nodes, paging
-from service.kube import node
-from service.kube.resources import COMPUTE, from_printed, printed
-from service.kube.times import format_time
+from service.history.holds import FOREVER
+from service.inventory.paging import MAX_LIMIT, Listing, page_of
+from service.kube.times import optional_datetime
 
 
-def list_clusters(context: Context, limit: int = paging.MAX_LIMIT, cursor: str | None = None) -> dict[str, Any]:
-    filters = context.grant.narrow(Filters())
+class Cluster(Struct):
+    name: str
+    as_of: Annotated[
+        datetime | None, Meta(description="The latest sighting, snapshot or heartbeat. Null with declarations only.")
+    ]
+    live_pods: Annotated[int, Meta(description="Observed pods that hold resources at `as_of`.")]
+
+
+def list_clusters(context: Context, limit: int = MAX_LIMIT, cursor: str | None = None) -> Listing[Cluster]:
     with context.database.reading() as connection:
-        page, after = paging.page_of(clusters.matching(connection, filters), limit, cursor)
-        return paging.listing([_describe(connection, cluster, filters) for cluster in page], after)
+        page = page_of(clusters.matching(connection, context.grant.narrow()), limit, cursor)
+        return Listing([_describe(connection, context, cluster) for cluster in page.items], page.next)
 
 
-def get_cluster(context: Context, name: str) -> dict[str, Any]:
+def get_cluster(context: Context, name: str) -> Cluster:
     with context.database.reading() as connection:
-        return _describe(connection, _find(connection, context, name), context.grant.narrow(Filters()))
+        return _describe(connection, context, find_cluster(connection, context, name))
 
 
 def forget_cluster(context: Context, name: str) -> None:
+    """Deletes the cluster with all its history."""
     context.grant.require_namespace(None)
     with context.database.writing() as connection:
-        _find(connection, context, name)
+        find_cluster(connection, context, name)
         if cluster := clusters.lock(connection, name):
-            clusters.forget(connection, cluster)
+            for table in (holds, tables.rollups, tables.peaks, tables.items):  # the others have foreign keys
+                connection.execute(delete(table).where(table.c.cluster_id == cluster.id))
+            connection.execute(delete(tables.clusters).where(tables.clusters.c.id == cluster.id))
 
 
-def list_nodes(context: Context, cluster_name: str, limit: int, cursor: str | None = None) -> dict[str, Any]:
-    with context.database.reading() as connection:
-        names = nodes.names(connection, _find(connection, context, cluster_name).id, context.grant.narrow(Filters()))
-    page, after = paging.page_of(names, limit, cursor)
-    return paging.listing([{"cluster": cluster_name, "name": name} for name in page], after)
-
-
-def describe_node(context: Context, cluster_name: str, name: str, at: int | None) -> dict[str, Any]:
-    """Nothing is known past `as_of`, so a later moment gets that one."""
-    filters = context.grant.narrow(Filters())
-    with context.database.reading() as connection:
-        cluster = _find(connection, context, cluster_name)
-        if not nodes.names(connection, cluster.id, filters, only=name):
-            raise NotFoundError(f"no such node is stored: GET /v1/nodes/{cluster.name} lists them")
-        latest = context.now if cluster.as_of is None else cluster.as_of
-        time = latest if at is None else min(at, latest)
-        tenants = nodes.tenants(connection, cluster.id, name, time, filters)
-        allocatable = from_printed(
-            msgspec.json.decode(cluster_objects.node_allocatable(connection, cluster.id, name, time) or "{}")
-        )
-    shapes = [msgspec.json.decode(tenant.shape) for tenant in tenants]
-    sizes = [(from_printed(shape["requests"]), from_printed(shape["limits"])) for shape in shapes]
-    return {
-        "cluster": cluster.name,
-        "name": name,
-        "at": format_time(time),
-        "as_of": _as_of(cluster),
-        "allocatable": printed(allocatable),
-        "pods": [
-            {
-                "id": tenant.id,
-                "namespace": tenant.namespace,
-                "name": tenant.name,
-                "workload": {"kind": tenant.workload_kind, "name": tenant.workload_name},
-                **node.shares((*COMPUTE, *requests, *limits), requests, limits, allocatable),
-            }
-            for tenant, (requests, limits) in zip(tenants, sizes, strict=True)
-        ],
-        "allocated": node.allocated(sizes, allocatable),
-    }
-
-
-def _find(connection: Connection, context: Context, name: str) -> Cluster:
+def find_cluster(connection: Connection, context: Context, name: str) -> ClusterRow:
     if found := clusters.matching(connection, context.grant.narrow(Filters(clusters=(name,)))):
         return found[0]
     raise NotFoundError("no such cluster is stored: GET /v1/clusters lists them")
 
 
-def _as_of(cluster: Cluster) -> str | None:
-    return None if cluster.as_of is None else format_time(cluster.as_of)
-
-
-def _describe(connection: Connection, cluster: Cluster, filters: Filters) -> dict[str, Any]:
-    return {
-        "name": cluster.name,
-        "as_of": _as_of(cluster),
-        "live_pods": clusters.live_pods(connection, cluster, filters),
-    }
+def _describe(connection: Connection, context: Context, cluster: ClusterRow) -> Cluster:
+    live = select(func.count()).where(holds.c.cluster_id == cluster.id, ~holds.c.declared, holds.c.end_at == FOREVER)
+    if (namespaces := context.grant.namespaces) is not None:
+        live = live.where(holds.c.workload_id == workloads.c.id, workloads.c.namespace.in_(namespaces))
+    return Cluster(cluster.name, optional_datetime(cluster.as_of), connection.execute(live).scalar_one())

@@ -1,8 +1,7 @@
 """Listings, and their cursors."""
 
 import base64
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -12,6 +11,11 @@ T = TypeVar("T")
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 10_000
+
+
+class Listing(msgspec.Struct, Generic[T]):
+    items: list[T]
+    next: str | None = None  # the cursor of the next page
 
 
 def position(cursor: str | None, type_: type[T]) -> T | None:
@@ -31,11 +35,8 @@ def cursor_at(last: object) -> str:
     return base64.urlsafe_b64encode(msgspec.json.encode(last)).decode().rstrip("=")
 
 
-def page_of(everything: Sequence[T], limit: int, cursor: str | None) -> tuple[Sequence[T], str | None]:
-    """For listings that are short enough to be worked out whole."""
+def page_of(everything: list[T], limit: int, cursor: str | None) -> Listing[T]:
+    """One page of a listing that is short enough to be worked out whole."""
     first = max(position(cursor, int) or 0, 0)
-    return everything[first : first + limit], cursor_at(first + limit) if first + limit < len(everything) else None
-
-
-def listing(items: list[dict[str, Any]], cursor: str | None) -> dict[str, Any]:
-    return {"items": items, "next": cursor}
+    following = cursor_at(first + limit) if first + limit < len(everything) else None
+    return Listing(everything[first : first + limit], following)

@@ -1,34 +1,112 @@
-"""Workloads: finding them, their revisions, and ending or forgetting one."""
+"""Listing workloads, and retiring or forgetting one."""
 
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Annotated
 
-import msgspec
-from sqlalchemy import Connection
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+from sqlalchemy import Connection, delete, func, select
 
 from service.auth.context import Context
-from service.db import clusters, workloads
+from service.calculator.explanation import Explanation
+from service.db import clusters, holds, tables, workloads
 from service.db.filters import Filters
-from service.db.workloads import Current, StoredWorkload
+from service.db.packing import unpack_facts
+from service.db.tables import items, series
+from service.db.workloads import WorkloadPath, WorkloadRow
 from service.errors import NotFoundError
+from service.history.holds import Hold
 from service.ingest import declarations
-from service.ingest.compute import checked_time
-from service.inventory import paging, revisions
-from service.kube.changes import container_changes
-from service.kube.times import format_time
+from service.ingest.options import checked_time
+from service.inventory.current import Current, current_state
+from service.inventory.paging import Listing, cursor_at, position
+from service.inventory.pods import Origin
+from service.kube.replicas import Replicas
+
+FORGET_AT_ONCE = 10_000
+SERIES_SAMPLED = 5000
+
+LivePods = Annotated[int, Meta(description="Observed pods that hold resources at the cluster's `as_of`.")]
 
 
-class WorkloadPath(NamedTuple):
+class WorkloadWithPod(Explanation):
+    """A workload, with the breakdown of its newest pod, or of its latest manifest if it has had no real pods."""
+
+    cluster: str
+    namespace: str
+    name: str
+    source: Origin
+    live_pods: LivePods
+    labels: dict[str, str]
+
+
+class WorkloadWithoutPod(Struct):
+    """A workload of which only a deletion was seen, or whose pods passed to another owner before they ran."""
+
     cluster: str
     namespace: str
     kind: str
     name: str
+    source: Origin
+    live_pods: LivePods
+    labels: dict[str, str]
+    replicas: Replicas
 
-    def filters(self) -> Filters:
-        return Filters((self.cluster,), (self.namespace,), (self.kind,), (self.name,))
+
+StoredWorkload = WorkloadWithPod | WorkloadWithoutPod
 
 
-def find_workload(connection: Connection, context: Context, path: WorkloadPath) -> StoredWorkload:
+def list_workloads(
+    context: Context, filters: Filters, limit: int, cursor: str | None = None
+) -> Listing[StoredWorkload]:
+    after = position(cursor, WorkloadPath)
+    with context.database.reading() as connection:
+        found = workloads.matching(connection, context.grant.narrow(filters), limit + 1, after)
+        current = current_state(connection, [workload.id for workload in found[:limit]])
+    page = [_describe(workload.path, current[workload.id]) for workload in found[:limit]]
+    return Listing(page, cursor_at(found[limit - 1].path) if len(found) > limit else None)
+
+
+def get_workload(context: Context, path: WorkloadPath) -> StoredWorkload:
+    with context.database.reading() as connection:
+        workload = find_workload(connection, context, path)
+        return _describe(path, current_state(connection, [workload.id])[workload.id])
+
+
+def label_keys(context: Context, limit: int = 100) -> list[str]:
+    """The label keys that the newest series use most."""
+    newest = select(series.c.labels).join(tables.workloads).where(*context.grant.narrow().on_workloads())
+    labels = newest.order_by(series.c.id.desc()).limit(SERIES_SAMPLED).subquery().c.labels
+    key = select(func.jsonb_object_keys(labels).label("key")).subquery().c.key
+    with context.database.reading() as connection:
+        return sorted(connection.scalars(select(key).group_by(key).order_by(func.count().desc()).limit(limit)))
+
+
+def retire_workload(context: Context, path: WorkloadPath, observed_at: int | None) -> StoredWorkload:
+    """Ends the workload's declaration, and keeps its history."""
+    time = checked_time(observed_at, context.now)
+    with context.database.writing() as connection:
+        workload = _find_under_lock(connection, context, path)
+        declarations.retire(connection, workload.cluster_id, workload.id, time)
+        return _describe(path, current_state(connection, [workload.id])[workload.id])
+
+
+def forget_workload(context: Context, path: WorkloadPath) -> None:
+    """Deletes the workload with its history. Its pods go whole, with any time that they spent under another owner."""
+    with context.database.writing() as connection:
+        workload, i = _find_under_lock(connection, context, path), items.c
+        some = select(i.id).where(i.workload_id == workload.id).limit(FORGET_AT_ONCE)
+        deletion = delete(items).where(i.id.in_(some)).returning(i.id, i.node_id, i.gone_at, i.facts, i.last_seen)
+        while rows := connection.execute(deletion).all():
+            pods = ((row, unpack_facts(row.facts, row.last_seen)) for row in rows if row.facts)
+            old = [hold for row, facts in pods for hold in facts.holds(row.id, row.node_id, row.gone_at)]
+            holds.replace(connection, workload.cluster_id, old, ())
+        left = select(*holds.HOLD_COLUMNS).filter_by(workload_id=workload.id).limit(FORGET_AT_ONCE)
+        while rest := list(map(Hold._make, connection.execute(left))):
+            holds.replace(connection, workload.cluster_id, rest, ())
+        connection.execute(delete(tables.workloads).filter_by(id=workload.id))
+
+
+def find_workload(connection: Connection, context: Context, path: WorkloadPath) -> WorkloadRow:
     if found := workloads.matching(connection, context.grant.narrow(path.filters()), 1):
         return found[0]
     raise NotFoundError(
@@ -36,88 +114,16 @@ def find_workload(connection: Connection, context: Context, path: WorkloadPath) 
     )
 
 
-def list_workloads(context: Context, filters: Filters, limit: int, cursor: str | None = None) -> dict[str, Any]:
-    after = paging.position(cursor, WorkloadPath)
-    with context.database.reading() as connection:
-        found = workloads.matching(connection, context.grant.narrow(filters), limit + 1, after)
-        current = workloads.current(connection, [workload.id for workload in found[:limit]])
-    described = [_describe(workload, current[workload.id]) for workload in found[:limit]]
-    return paging.listing(described, paging.cursor_at(found[limit - 1].path) if len(found) > limit else None)
-
-
-def label_keys(context: Context, limit: int = 100) -> list[str]:
-    with context.database.reading() as connection:
-        return workloads.label_keys(connection, context.grant.narrow(Filters()), limit)
-
-
-def get_workload(context: Context, path: WorkloadPath) -> dict[str, Any]:
-    with context.database.reading() as connection:
-        return _current(connection, find_workload(connection, context, path))
-
-
-def current_pod(current: Current) -> dict[str, Any]:
-    """The breakdown of the workload's newest pod or latest manifest, with the replicas that it has now."""
-    pod: dict[str, Any] = msgspec.json.decode(current.explanation or "{}")
-    if current.observed or not current.declared_explanation:
-        pod["replicas"] = {"desired": current.live_pods, "peak": current.live_pods}
-    return pod
-
-
-def _current(connection: Connection, workload: StoredWorkload) -> dict[str, Any]:
-    return _describe(workload, workloads.current(connection, [workload.id])[workload.id])
-
-
-def _describe(workload: StoredWorkload, current: Current) -> dict[str, Any]:
-    return {
-        **current_pod(current),
-        **WorkloadPath(*workload.path)._asdict(),
-        "source": "observed" if current.observed else "declared",
-        "live_pods": current.live_pods,
-        "labels": current.labels or {},
-    }
-
-
-def list_revisions(context: Context, path: WorkloadPath, limit: int, cursor: str | None = None) -> dict[str, Any]:
-    with context.database.reading() as connection:
-        found = revisions.of_workload(connection, find_workload(connection, context, path).id)
-    numbered = [
-        (revision, number, before)
-        for source in ("declared", "observed")
-        for number, (before, revision) in enumerate(pairwise([None, *(r for r in found if r.source == source)]), 1)
-        if revision
-    ]
-    page, after = paging.page_of(sorted(numbered, key=lambda each: each[0].time), limit, cursor)
-    described = []
-    for revision, number, before in page:
-        shape = msgspec.json.decode(revision.shape)
-        described.append(
-            {
-                "revision": number,
-                "time": format_time(revision.time),
-                "source": revision.source,
-                "replicas": revision.replicas,
-                "replicas_before": before and before.replicas,
-                **shape,
-                "changes": container_changes(msgspec.json.decode(before.shape), shape) if before else [],
-            }
-        )
-    return paging.listing(described, after)
-
-
-def retire_workload(context: Context, path: WorkloadPath, observed_at: int | None) -> dict[str, Any]:
-    time = checked_time(observed_at, context.now)
-    with context.database.writing() as connection:
-        workload = _locked(connection, context, path)
-        declarations.retire(connection, workload.cluster_id, workload.id, time)
-        return _current(connection, workload)
-
-
-def forget_workload(context: Context, path: WorkloadPath) -> None:
-    with context.database.writing() as connection:
-        workloads.forget(connection, _locked(connection, context, path))
-
-
-def _locked(connection: Connection, context: Context, path: WorkloadPath) -> StoredWorkload:
+def _find_under_lock(connection: Connection, context: Context, path: WorkloadPath) -> WorkloadRow:
     find_workload(connection, context, path)  # who may not see it may not make others wait either
     clusters.lock(connection, path.cluster)
     return find_workload(connection, context, path)
+
+
+def _describe(path: WorkloadPath, current: Current) -> StoredWorkload:
+    source: Origin = "observed" if current.observed else "declared"
+    if current.pod is None:
+        replicas = Replicas(current.live_pods, current.live_pods)
+        return WorkloadWithoutPod(*path, source, current.live_pods, current.labels, replicas)
+    fields = asdict(current.pod) | path._asdict()  # the workload's kind replaces the pod's
+    return WorkloadWithPod(**fields, source=source, live_pods=current.live_pods, labels=current.labels)

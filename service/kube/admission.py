@@ -6,7 +6,7 @@ from service.errors import FieldError, WarningMessage, quoted
 from service.kube import defaults, limit_range
 from service.kube.limit_range import Bounds
 from service.kube.pod import Pod
-from service.kube.resources import ResourceList, printed
+from service.kube.resources import ResourceList, ordered
 from service.kube.validation import pod_faults
 from service.kube.versions import Rules
 
@@ -43,7 +43,8 @@ def _apply_runtime_class(pod: Pod, classes: dict[str, ResourceList], errors: lis
     name = pod.spec.runtime_class_name
     if name in classes:
         if pod.overhead and pod.overhead != classes[name]:
-            problem = f"differs from RuntimeClass {name}, which sets {printed(classes[name]) or 'none'}: remove it"
+            sets = {resource: str(quantity) for resource, quantity in ordered(classes[name]).items()}
+            problem = f"differs from RuntimeClass {name}, which sets {sets or 'none'}: remove it"
             errors.append(FieldError(f"{pod.path}.overhead", problem))
         elif not pod.overhead and classes[name]:
             pod.overhead, pod.overhead_source = classes[name], f"RuntimeClass/{name}"

@@ -1,18 +1,15 @@
 """Warnings for what Kubernetes accepts and people regret."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from service.errors import WarningMessage, quoted
+from service.kube.breakdown import Breakdown
 from service.kube.pod import SIDES, Requirements
 from service.kube.quantity import NANO, ZERO
 from service.kube.resources import COMPUTE, is_bytes
 
-if TYPE_CHECKING:
-    from service.kube.breakdown import Breakdown
 
-
-def advice(pod: "Breakdown") -> Iterator[WarningMessage]:
+def advice(pod: Breakdown) -> Iterator[WarningMessage]:
     for container in pod.containers:
         yield from _fractional_bytes(container, f"container {quoted(container.name)}")
     if pod.pod_level:
@@ -33,7 +30,7 @@ def _fractional_bytes(block: Requirements, owner: str) -> Iterator[WarningMessag
                 )
 
 
-def _no_requests(pod: "Breakdown") -> Iterator[WarningMessage]:
+def _no_requests(pod: Breakdown) -> Iterator[WarningMessage]:
     covered = pod.pod_level.requests if pod.pod_level else {}
     for container in pod.containers:
         missing = [name for name in COMPUTE if name not in container.requests and name not in covered]
@@ -42,7 +39,7 @@ def _no_requests(pod: "Breakdown") -> Iterator[WarningMessage]:
             yield WarningMessage("no-requests", message)
 
 
-def _no_ceiling(pod: "Breakdown") -> Iterator[WarningMessage]:
+def _no_ceiling(pod: Breakdown) -> Iterator[WarningMessage]:
     for name in pod.unbounded:
         if limit := pod.limits.reserved.get(name):
             free = ", ".join(quoted(c.name) for c in pod.containers if not c.limits.get(name))
@@ -51,7 +48,7 @@ def _no_ceiling(pod: "Breakdown") -> Iterator[WarningMessage]:
             )
 
 
-def _init_dominates(pod: "Breakdown") -> Iterator[WarningMessage]:
+def _init_dominates(pod: Breakdown) -> Iterator[WarningMessage]:
     for name, decider in pod.requests.decided_by.items():
         reserved, steady = pod.requests.reserved[name], pod.steady.get(name, ZERO)
         if decider.startswith("init:") and reserved > steady:

@@ -1,20 +1,18 @@
 """What one pod reserves, and why."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from msgspec import Struct
 
 from service.errors import FieldError, InvalidError, WarningMessage
 from service.kube import resize, startup
 from service.kube.admission import Policies, admit, settle
-from service.kube.advice import advice
 from service.kube.downward import downward_values
 from service.kube.objects import PodSpec, PodStatus
 from service.kube.phases import RUNNING, peak_of, phase_sums, with_overhead
 from service.kube.pod import SIDES, Container, Pod, Requirements, Side, read_pod
-from service.kube.qos import QOS_CLASSES, qos_class
-from service.kube.resources import COMPUTE, ResourceList, add, difference, in_order, largest, numbers, printed
+from service.kube.qos import QOS_CLASSES, QosClass, qos_class
+from service.kube.resources import COMPUTE, ResourceList, add, in_order, largest
 from service.kube.versions import Rules
 
 # Stored with each breakdown. Raise it whenever the same input would give another result.
@@ -58,13 +56,13 @@ class Breakdown:
     pod_level: Requirements | None
     overhead: ResourceList
     overhead_source: str | None
-    qos: str
+    qos: QosClass
     unbounded: list[str]
     startup_phase: ResourceList | None
     startup: ResourceList
     steady: ResourceList
     downward: dict[str, dict[str, str | None]]
-    warnings: list[WarningMessage]
+    warnings: list[WarningMessage]  # about the input. `advice` has those about the outcome
 
     @property
     def sidecar_requests(self) -> ResourceList:
@@ -72,49 +70,12 @@ class Breakdown:
         # During a resize in 1.37 the containers' own maxima can add up to more than the pod holds.
         return {name: min(sidecars[name], total) for name, total in self.requests.reserved.items() if name in sidecars}
 
-    def describe(self) -> dict[str, Any]:
-        """As the API gives it and the database keeps it."""
-        steps = [{"phase": "init", "container": c.name} for c in self.containers if c.role != "app"]
-        phases: list[dict[str, Any]] = [
-            {**name, "requests": printed(requests), "limits": printed(limits)}
-            for name, requests, limits in zip(
-                [*steps, {"phase": RUNNING}], self.requests.phases, self.limits.phases, strict=True
-            )
-        ]
-        if self.startup_phase is not None:
-            phases.insert(-1, phases[-1] | {"phase": "startup", "requests": printed(self.startup_phase)})
-        return {
-            "requests": printed(self.requests.reserved),
-            "limits": printed(self.limits.reserved),
-            "numeric": {"requests": numbers(self.requests.reserved), "limits": numbers(self.limits.reserved)},
-            "unbounded": self.unbounded,
-            "qos": self.qos,
-            "pod_level": self.pod_level and _describe_block(self.pod_level),
-            "overhead": printed(self.overhead),
-            "overhead_source": self.overhead_source,
-            "containers": [
-                {"name": c.name, "role": c.role, **_describe_block(c), "downward": self.downward.get(c.name, {})}
-                for c in (*self.containers, *self.ephemeral)
-            ],
-            "phases": phases,
-            "decided_by": {"requests": self.requests.decided_by, "limits": self.limits.decided_by},
-            "startup": {
-                "requests": printed(self.startup),
-                "steady": printed(self.steady),
-                "releasable": printed(difference(self.startup, self.steady)),
-            },
-            "warnings": [{"code": warning.code, "message": warning.message} for warning in self.warnings],
-            "kubernetes": str(self.rules),
-            "calculator": CALCULATOR_VERSION,
-        }
-
-
-def _describe_block(block: Requirements) -> dict[str, Any]:
-    return {"requests": printed(block.requests), "limits": printed(block.limits), "defaulted": block.defaulted}
-
 
 def break_down(source: PodInput, options: Options, policies: Policies | None) -> Breakdown:
-    """`policies` is None for a pod that a cluster has already admitted. Raises InvalidError with every error."""
+    """Works out what the pod reserves, or raises InvalidError with every error.
+
+    `policies` is None for a pod that a cluster has already admitted.
+    """
     rules = options.rules
     errors: list[FieldError] = []
     pod = read_pod(source.spec, f"{source.prefix}spec", rules, errors)
@@ -123,7 +84,7 @@ def break_down(source: PodInput, options: Options, policies: Policies | None) ->
     else:
         admit(pod, rules, policies, errors)
     reported_qos = source.status and source.status.qos_class
-    qos = reported_qos if reported_qos and reported_qos in QOS_CLASSES else qos_class(pod, rules)
+    qos = next((name for name in QOS_CLASSES if name == reported_qos), None) or qos_class(pod, rules)
 
     # What does not change the reservation is no reason to refuse a pod that already runs.
     side_errors = errors if policies else []
@@ -147,7 +108,7 @@ def break_down(source: PodInput, options: Options, policies: Policies | None) ->
         for name in COMPUTE
         if not _pod_level(pod, "limits", rules).get(name) and not all(c.limits.get(name) for c in containers)
     ]
-    breakdown = Breakdown(
+    return Breakdown(
         rules=rules,
         requests=requests,
         limits=limits,
@@ -164,8 +125,6 @@ def break_down(source: PodInput, options: Options, policies: Policies | None) ->
         downward=downward,
         warnings=pod.warnings,
     )
-    breakdown.warnings.extend(advice(breakdown))
-    return breakdown
 
 
 def _views(pod: Pod, status: PodStatus | None, options: Options, errors: list[FieldError]) -> list[list[Container]]:

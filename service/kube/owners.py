@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from service.kube.objects import Metadata
 
 HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
@@ -31,6 +33,13 @@ VOLATILE_LABELS = frozenset(
 
 class Workload(NamedTuple):
     namespace: str
+    kind: str
+    name: str
+
+
+class WorkloadName(Struct, frozen=True):
+    """A workload within its namespace."""
+
     kind: str
     name: str
 

@@ -1,11 +1,12 @@
 """The init and sidecar formula (KEP-753; component-helpers `resource.PodRequests` and `PodLimits`)."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from service.kube.pod import Container, Side
 from service.kube.resources import ResourceList, add, largest
 
-RUNNING = "running"
+RUNNING: Final = "running"
 
 
 def phase_sums(containers: Sequence[Container], side: Side) -> list[ResourceList]:

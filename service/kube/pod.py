@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
 
 from service.errors import FieldError, InvalidError, WarningMessage, quoted
 from service.kube.objects import ContainerSpec, PodSpec
@@ -16,6 +18,22 @@ SIDES: tuple[Side, Side] = ("requests", "limits")
 MAX_CONTAINERS = 500
 
 
+class Resources(Struct):
+    """Canonical quantities by resource name."""
+
+    requests: ResourceList
+    limits: ResourceList
+
+
+class HasResources(Protocol):
+    requests: ResourceList
+    limits: ResourceList
+
+
+def side_of(block: HasResources, side: Side) -> ResourceList:
+    return block.requests if side == "requests" else block.limits
+
+
 @dataclass(slots=True, kw_only=True)
 class Requirements:
     """A `resources` block: a container's, or the pod's own."""
@@ -26,7 +44,7 @@ class Requirements:
     defaulted: dict[str, str] = field(default_factory=dict)
 
     def side(self, side: Side) -> ResourceList:
-        return self.requests if side == "requests" else self.limits
+        return side_of(self, side)
 
     def default(self, side: Side, values: ResourceList, source: str) -> None:
         """Fill in what is absent, and record where it came from. An explicit zero stays."""

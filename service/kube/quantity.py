@@ -2,9 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
-
-from msgspec import Struct
+from typing import Final, Literal
 
 from service.errors import quoted
 
@@ -21,17 +19,21 @@ BINARY_SUFFIXES = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 GRAMMAR = re.compile(r"([-+]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]+)|([KMGTPE]i)|([numkMGTPE]?))")
 
 
-class Quantity(Struct, frozen=True, gc=False):
+class Quantity:
     """A whole number of 10^-9 units, and the format that it prints in. Equality and order ignore the format."""
 
-    nanos: int
-    format: Format = "decimal"
+    # Not a dataclass or a Struct, which msgspec would write as an object. See `service.json_codec`.
+    __slots__ = ("format", "nanos")
+
+    def __init__(self, nanos: int, format_: Format = "decimal") -> None:
+        self.nanos: Final = nanos
+        self.format: Final = format_
+
+    def __repr__(self) -> str:
+        return f"Quantity({self})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Quantity) and self.nanos == other.nanos
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
 
     def __hash__(self) -> int:
         return hash(self.nanos)
@@ -139,6 +141,13 @@ def parse_quantity(text: str, *, bounded: bool = True) -> Quantity:
     if bounded and nanos > 10**MAX_EXPONENT * NANO:
         raise ValueError(f"{quoted(text)} is above 1e{MAX_EXPONENT}, the largest quantity that is accepted")
     return Quantity(-nanos if sign == "-" else nanos, format_)
+
+
+@lru_cache(maxsize=4096)
+def parse_printed(text: str) -> Quantity:
+    """The inverse of `str`. Only the binary format leaves thousands without a suffix, as in 132072000."""
+    quantity = parse_quantity(text, bounded=False)
+    return quantity if str(quantity) == text else Quantity(quantity.nanos, "binary")
 
 
 def _likely_fix(text: str) -> str:

@@ -1,7 +1,9 @@
 """How many pods a controller runs at rest, and at the height of a rollout."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
 
 from service.errors import FieldError, WarningMessage, quoted
 
@@ -9,11 +11,9 @@ MAX_REPLICAS = 1_000_000
 RUN_TO_COMPLETION = ("Job", "CronJob")
 
 
-class Replicas(NamedTuple):
-    """`peak` leaves out terminating pods: controllers do not count them, although nodes do."""
-
+class Replicas(Struct, frozen=True):
     desired: int
-    peak: int
+    peak: Annotated[int, Meta(description="At the height of a rollout, without terminating pods.")]
 
 
 def dig(value: Any, path: str) -> Any:

@@ -1,14 +1,16 @@
 """Resource lists, their arithmetic, and the classes of resource names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import Literal
 
 from service.errors import FieldError, quoted
 from service.kube.names import is_qualified_name
-from service.kube.quantity import Quantity, parse_quantity, read_quantity
+from service.kube.quantity import Quantity, read_quantity
 
 ResourceList = dict[str, Quantity]
+Unit = Literal["cores", "bytes", "count"]
 
 CPU = "cpu"
 MEMORY = "memory"
@@ -38,7 +40,7 @@ def is_bytes(name: str) -> bool:
     return name in (MEMORY, EPHEMERAL_STORAGE) or is_hugepages(name)
 
 
-def unit_of(name: str) -> str:
+def unit_of(name: str) -> Unit:
     return "cores" if name == CPU else "bytes" if is_bytes(name) else "count"
 
 
@@ -50,6 +52,11 @@ def in_order(names: Iterable[str]) -> list[str]:
 @lru_cache(maxsize=1024)
 def _rank(name: str) -> tuple[int, str]:
     return STANDARD.index(name) if name in STANDARD else 4 - is_hugepages(name), name
+
+
+def amounts_per_unit(name: str) -> int:
+    """How many of `scheduled_amount` make one core, byte or device."""
+    return 1000 if name == CPU else 1
 
 
 def scheduled_amount(name: str, quantity: Quantity) -> int:
@@ -80,25 +87,16 @@ def times(resources: ResourceList, factor: int) -> ResourceList:
 
 
 def difference(after: ResourceList, before: ResourceList) -> ResourceList:
-    """Only the names that differ."""
-    return {name: change for name, change in add(after, times(before, -1)).items() if change}
+    """Only the names that differ, in order."""
+    return ordered({name: change for name, change in add(after, times(before, -1)).items() if change})
 
 
 def as_stored(resources: ResourceList) -> ResourceList:
     return {name: quantity.as_stored() for name, quantity in resources.items()}
 
 
-def printed(resources: ResourceList) -> dict[str, str]:
-    return {name: str(resources[name]) for name in in_order(resources)}
-
-
-def numbers(resources: ResourceList) -> dict[str, int | float]:
-    return {name: resources[name].as_number() for name in in_order(resources)}
-
-
-def from_printed(resources: Mapping[str, str]) -> ResourceList:
-    """The inverse of `printed`, for what we wrote ourselves."""
-    return {name: parse_quantity(text, bounded=False) for name, text in resources.items()}
+def ordered(resources: ResourceList) -> ResourceList:
+    return {name: resources[name] for name in in_order(resources)}
 
 
 def read_resources(value: object, field: str, errors: list[FieldError]) -> ResourceList:

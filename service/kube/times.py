@@ -1,4 +1,4 @@
-"""Moments in time. Everywhere inside podledger they are whole seconds since 1970, as precise as Kubernetes' own."""
+"""Times, which podledger counts and stores as whole seconds since 1970: as precise as Kubernetes' own."""
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -24,11 +24,11 @@ def parse_time(text: str, zone: tzinfo = UTC) -> int:
     else:
         try:
             # In a URL, a + that was not escaped arrives as a space.
-            moment = datetime.fromisoformat(OFFSET_THAT_LOST_ITS_PLUS.sub("+", text.upper()))
+            parsed = datetime.fromisoformat(OFFSET_THAT_LOST_ITS_PLUS.sub("+", text.upper()))
         except ValueError:
             forms = "2026-12-01T09:30:00Z, 2026-12-01, or epoch seconds or milliseconds"
             raise ValueError(f"{quoted(text)} is not a time: write {forms}") from None
-        seconds = (moment.replace(tzinfo=moment.tzinfo or zone) - EPOCH) // timedelta(seconds=1)
+        seconds = (parsed.replace(tzinfo=parsed.tzinfo or zone) - EPOCH) // timedelta(seconds=1)
     if not 0 <= seconds < LATEST:
         raise ValueError(f"{quoted(text)} is not between 1970 and 2200")
     return seconds
@@ -42,5 +42,13 @@ def parse_timestamp(text: str | None) -> int | None:
     return parse_time(text)
 
 
+def as_datetime(seconds: int, zone: tzinfo = UTC) -> datetime:
+    return datetime.fromtimestamp(seconds, zone)
+
+
+def optional_datetime(seconds: int | None, zone: tzinfo = UTC) -> datetime | None:
+    return None if seconds is None else as_datetime(seconds, zone)
+
+
 def format_time(seconds: int, zone: tzinfo = UTC) -> str:
-    return datetime.fromtimestamp(seconds, zone).isoformat().replace("+00:00", "Z")
+    return as_datetime(seconds, zone).isoformat().replace("+00:00", "Z")

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-import msgspec
 from msgspec import Struct
 
 from service.errors import FieldError, InvalidError
+from service.json_codec import from_json, to_json
 from service.kube.admission import Policies
 from service.kube.cluster_objects import CLUSTER_WIDE, ClusterObject
 from service.kube.limit_range import Bounds, read_limit_range
 from service.kube.objects import LimitRangeSpec, NodeStatus, Overhead, ResourceQuotaSpec
 from service.kube.quota import Quota, read_quota
-from service.kube.resources import ResourceList, as_stored, from_printed, printed, read_resources
+from service.kube.resources import ResourceList, as_stored, ordered, read_resources
 from service.parsing.decoding import decoder
 from service.parsing.documents import Document
 from service.parsing.manifests import STORABLE_RULE, decode_metadata, is_storable
@@ -31,7 +31,7 @@ _decode_quota = decoder(ResourceQuotaSpec, "spec")
 
 
 def read_cluster_object(document: Document, default_namespace: str) -> ClusterObject:
-    """Keeps only the part that we use, once it is known to be valid."""
+    """Validates a LimitRange, RuntimeClass or Node, and keeps the part that bears on pods."""
     errors: list[FieldError] = []
     namespace, name = _place(document, default_namespace)
     body: object
@@ -39,14 +39,14 @@ def read_cluster_object(document: Document, default_namespace: str) -> ClusterOb
         read_limit_range(name, body := _decode_limit_range(document.spec), errors)
     elif document.kind == "RuntimeClass":
         overhead = _decode_runtime_class(document.raw).overhead or Overhead()
-        body = printed(as_stored(read_resources(overhead.pod_fixed, "overhead.podFixed", errors)))
+        body = ordered(as_stored(read_resources(overhead.pod_fixed, "overhead.podFixed", errors)))
     else:
         status = _decode_node_status(document.status)
         allocatable = read_resources(status.allocatable, "status.allocatable", errors)
-        body = printed(as_stored(allocatable or read_resources(status.capacity, "status.capacity", errors)))
+        body = ordered(as_stored(allocatable or read_resources(status.capacity, "status.capacity", errors)))
     if errors:
         raise InvalidError(errors)
-    text = None if document.event == "DELETED" else msgspec.json.encode(body).decode()
+    text = None if document.event == "DELETED" else to_json(body).decode()
     return ClusterObject(document.kind, namespace if document.kind == "LimitRange" else CLUSTER_WIDE, name, text)
 
 
@@ -69,8 +69,8 @@ def _place(document: Document, default_namespace: str) -> tuple[str, str]:
 
 
 @dataclass(slots=True)
-class Surroundings:
-    """A later object replaces an earlier one of the same name."""
+class ClusterPolicies:
+    """A cluster's LimitRanges and RuntimeClasses. A later object replaces an earlier one of the same name."""
 
     limit_ranges: dict[str, dict[str, list[Bounds]]] = field(default_factory=dict)
     runtime_classes: dict[str, ResourceList] = field(default_factory=dict)
@@ -82,11 +82,11 @@ class Surroundings:
                 found.name, _decode_limit_range((found.body or "{}").encode()), []
             )
         elif found.kind == "RuntimeClass" and found.body:
-            self.runtime_classes[found.name] = from_printed(msgspec.json.decode(found.body))
+            self.runtime_classes[found.name] = from_json(found.body, ResourceList)
         elif found.kind == "RuntimeClass":
             self.runtime_classes.pop(found.name, None)
 
-    def policies(self, namespace: str) -> Policies:
+    def for_namespace(self, namespace: str) -> Policies:
         # Kubernetes promises no order among LimitRanges. By name, the result is at least always the same.
         by_name = self.limit_ranges.get(namespace, {})
         if len(by_name) > MAX_PER_NAMESPACE:

@@ -51,6 +51,7 @@ class Manifest(Struct, gc=False):
     pod: PodInput
     replicas: Replicas
     warnings: list[WarningMessage]
+    errors: list[FieldError]  # that did not stop the reading. The calculator raises them together with its own
     node: str | None = None
     lifecycle: Lifecycle | None = None  # of a Pod
 
@@ -81,7 +82,7 @@ _decode_object = decoder(dict[str, Any], "")
 
 
 def _intended_kind(kind: str) -> str | None:
-    """A kind that is only mistyped must be refused, not skipped as one without pods."""
+    """The known kind that this one is, or is a misspelling of. A misspelt kind is refused instead of skipped."""
     return KNOWN_KINDS.get(kind.lower()) or KNOWN_KINDS.get(
         "".join(filter(str.isalnum, normalize("NFKC", kind[:100]))).lower()
     )
@@ -98,8 +99,8 @@ def has_pods(document: Document) -> bool:
         return False
 
 
-def read_manifest(document: Document, defaults: Defaults, seen_at: int, errors: list[FieldError]) -> Manifest:
-    """Raises InvalidError for an error that stops the reading, and adds the others to `errors`."""
+def read_manifest(document: Document, defaults: Defaults, seen_at: int) -> Manifest:
+    """Decodes a Pod or a pod template. Raises InvalidError for an error that stops the reading."""
     if len(document.raw) > limits.OBJECT_BYTES:
         raise InvalidError(f"is over {limits.OBJECT_BYTES // limits.MIB} MiB, which the API server would refuse too")
     if (kind := _intended_kind(document.kind) or document.kind) != document.kind:
@@ -114,8 +115,8 @@ def read_manifest(document: Document, defaults: Defaults, seen_at: int, errors: 
     if kind == "Pod":
         manifest = _read_pod(document, metadata, own, seen_at)
     else:
-        manifest = _read_template(document, metadata, own, defaults.nodes, errors)
-    errors.extend(_name_errors(manifest))
+        manifest = _read_template(document, metadata, own, defaults.nodes)
+    manifest.errors.extend(_name_errors(manifest))
     return manifest
 
 
@@ -125,12 +126,12 @@ def _read_pod(document: Document, metadata: Metadata, own: Workload, seen_at: in
     node, spec.node_name = spec.node_name or None, None  # so that pods on different nodes share a breakdown
     workload = workload_of(metadata, own.namespace, own.name, node, lifecycle.created)
     pod = PodInput(spec, essentials(status), _startup_annotations(metadata))
-    return Manifest(document, own.name, workload, metadata, lasting_labels(metadata), pod, ONE_POD, [], node, lifecycle)
+    return Manifest(
+        document, own.name, workload, metadata, lasting_labels(metadata), pod, ONE_POD, [], [], node, lifecycle
+    )
 
 
-def _read_template(
-    document: Document, metadata: Metadata, own: Workload, nodes: int | None, errors: list[FieldError]
-) -> Manifest:
+def _read_template(document: Document, metadata: Metadata, own: Workload, nodes: int | None) -> Manifest:
     whole, path = _decode_object(document.raw), TEMPLATE_PATHS.get(own.kind, "spec.template")
     if dig(whole, path) is None:
         raise InvalidError(f"a {own.kind} needs a pod template here: check the indentation", path)
@@ -140,12 +141,15 @@ def _read_template(
         for index, container in enumerate(spec.containers or ()):
             container.name = container.name or f"container-{index}"
     warnings: list[WarningMessage] = []
+    errors: list[FieldError] = []
     replicas = replicas_of(own.kind, whole, nodes, errors, warnings)
     workload, owner = own, metadata.controller
     if owner and (own.kind == "ReplicaSet" or (own.kind, owner.kind) == ("Job", "CronJob")):
         workload = Workload(own.namespace, owner.kind or "", owner.name or "")
     pod = PodInput(spec, None, _startup_annotations(pod_metadata), f"{path}.")
-    return Manifest(document, own.name, workload, metadata, lasting_labels(pod_metadata), pod, replicas, warnings)
+    return Manifest(
+        document, own.name, workload, metadata, lasting_labels(pod_metadata), pod, replicas, warnings, errors
+    )
 
 
 def _startup_annotations(metadata: Metadata) -> dict[str, str]:

@@ -21,7 +21,7 @@ class Staleness:
         if self._ruled_out or not document.is_observed_pod:
             return
         try:
-            lifecycle = read_manifest(document, Defaults(), self.now, []).lifecycle
+            lifecycle = read_manifest(document, Defaults(), self.now).lifecycle
         except InvalidError:
             return  # the service will say why
         if lifecycle:

@@ -7,104 +7,111 @@ from typing import Any, NamedTuple
 
 from service.auth.context import Context
 from service.errors import InvalidError
-from service.history.sizes import NOTHING, Usage
-from service.kube.resources import COMPUTE, CPU, in_order, unit_of
-from service.kube.times import format_time
+from service.history.sizes import NOTHING, PodSeconds
+from service.kube.resources import COMPUTE, in_order
+from service.reports.dimensions import WORKLOAD, Dimension, GroupNames
 from service.reports.ordering import parse_order, ranked
 from service.reports.prices import Prices, cost_of
-from service.reports.query import Group, Survey
-from service.reports.usage import Query, describe_window
-
-
-class Parts(NamedTuple):
-    """In amount-seconds. The last four add up to the change."""
-
-    before: int = 0
-    after: int = 0
-    more_pod_hours: int = 0
-    bigger_pods: int = 0
-    new: int = 0
-    gone: int = 0
-
-    @property
-    def change(self) -> int:
-        return self.after - self.before
-
+from service.reports.query import Group, ReportQuery
+from service.reports.request import ReportRequest
+from service.reports.windows import Window
 
 FIELDS = ("before", "after", "change", "more_pod_hours", "bigger_pods", "new", "gone")
 POD_TIME = ""  # in place of a resource's name
 
-Split = dict[str, Parts]
+
+class Change(NamedTuple):
+    """One figure in both windows. The last four add up to its change."""
+
+    before: int | Fraction = 0
+    after: int | Fraction = 0
+    more_pod_hours: int | Fraction = 0
+    bigger_pods: int | Fraction = 0
+    new: int | Fraction = 0
+    gone: int | Fraction = 0
+
+    @property
+    def change(self) -> int | Fraction:
+        return self.after - self.before
 
 
-def changes_report(context: Context, query: Query) -> dict[str, Any]:
-    """Without `sort`, the largest changes in cpu come first, whether up or down."""
-    order = parse_order(query.sort or "-cpu.magnitude", (), (*FIELDS, "magnitude"))
-    window, previous = query.window, query.window.previous()
+class ChangeRow(NamedTuple):
+    names: GroupNames
+    pod_seconds: Change
+    resources: dict[str, Change]  # requested amounts times seconds
+    cost: Change | None  # None without prices
+
+
+class ChangesReport(NamedTuple):
+    window: Window
+    previous: Window
+    as_of: int | None
+    groups: int  # how many there are before the limit
+    total: ChangeRow
+    rows: list[ChangeRow]
+
+
+Changes = dict[str, Change]  # by resource, and under POD_TIME
+
+
+def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
+    """Compares the two windows per group. Without `sort`, the largest changes in cpu come first, up or down."""
+    order = parse_order(request.sort or "-cpu.magnitude", (), (*FIELDS, "magnitude"))
+    window, previous = request.window, request.window.previous()
     if previous.start == previous.end:
         raise InvalidError("leaves no room for a window before it", "from")
     with context.database.reading() as connection:
-        survey = Survey(connection, context.grant.narrow(query.filters), context.now)
+        query = ReportQuery(connection, context.grant.narrow(request.filters), context.now)
         # Split per workload and then add up, so that a new workload never shows as its namespace's bigger pods.
-        pieces = survey.groups(tuple(dict.fromkeys((*query.group_by, "workload"))), [previous.start, *window[:2]])
-        by_key: dict[tuple[tuple[str, Any], ...], list[Split]] = defaultdict(list)
-        for piece in pieces:
-            if any(bucket.seconds for bucket in piece.buckets):
-                by_key[tuple(item for item in piece.key.items() if item[0] in query.group_by)].append(
-                    _split(*piece.buckets)
-                )
-        splits = {Group(dict(key), []): _sum(each) for key, each in by_key.items()}
-        names = survey.names(splits)
+        dimensions = tuple(dict.fromkeys((*request.group_by, WORKLOAD)))
+        by_key: dict[tuple[tuple[Dimension, Any], ...], list[Changes]] = defaultdict(list)
+        for workload in query.groups(dimensions, [previous.start, window.start, window.end]):
+            if any(bucket.by_size for bucket in workload.buckets):
+                key = tuple((each, value) for each, value in workload.key.items() if each in request.group_by)
+                by_key[key].append(_split(*workload.buckets))
+        groups = {Group(dict(key), []): _sum(each) for key, each in by_key.items()}
+        names = query.names(groups)
 
     def value(group: Group) -> int:
-        parts = splits[group].get(order.resource or "", Parts())
-        return abs(parts.change) if order.field == "magnitude" else int(getattr(parts, order.field))
+        change = groups[group].get(order.resource or POD_TIME, Change())
+        return abs(int(change.change)) if order.field == "magnitude" else int(getattr(change, order.field))
 
-    top = ranked(splits, names.__getitem__, value, order)[: query.limit]
-    return {
-        **describe_window(window, survey.as_of),
-        "previous": {"from": format_time(previous.start, window.zone), "to": format_time(previous.end, window.zone)},
-        "groups": len(splits),
-        "total": _row(_sum(splits.values()), context.prices),
-        "rows": [names[group] | _row(splits[group], context.prices) for group in top],
-    }
+    top = ranked(groups, names.__getitem__, value, order)[: request.limit]
+    total, rows = (
+        _row({}, _sum(groups.values()), request.prices),
+        [_row(names[g], groups[g], request.prices) for g in top],
+    )
+    return ChangesReport(window, previous, query.as_of, len(groups), total, rows)
 
 
-def _split(before: Usage, after: Usage) -> Split:
-    """More pod-hours are valued at the old average size. What is left comes from the pods' size."""
-    seconds_before, seconds_after = before.pod_seconds, after.pod_seconds
+def _split(before: PodSeconds, after: PodSeconds) -> Changes:
+    """Splits one workload's change. More pod-hours are valued at the old average size, and the rest is from size."""
+    seconds_before, seconds_after = before.total, after.total
     old, new = before.totals(), after.totals()
-    amounts = {name: (old.get(name, NOTHING)[0], new.get(name, NOTHING)[0]) for name in old | new}
-    split = {}
-    for name, (was, now) in (amounts | {POD_TIME: (seconds_before, seconds_after)}).items():
+    requests = {name: (old.get(name, NOTHING)[0], new.get(name, NOTHING)[0]) for name in old | new}
+    changes = {}
+    for name, (was, now) in (requests | {POD_TIME: (seconds_before, seconds_after)}).items():
         if not seconds_before or not seconds_after:
-            split[name] = Parts(was, now, new=now, gone=-was)
+            changes[name] = Change(was, now, new=now, gone=-was)
         else:
             more = was * (seconds_after - seconds_before) // seconds_before  # to the millicore-second or byte-second
-            split[name] = Parts(was, now, more, now - was - more)
-    return split
+            changes[name] = Change(was, now, more, now - was - more)
+    return changes
 
 
-def _sum(splits: Iterable[Split]) -> Split:
-    by_name: dict[str, list[Parts]] = defaultdict(list)
-    for split in splits:
-        for name, parts in split.items():
-            by_name[name].append(parts)
-    return {name: Parts(*map(sum, zip(*each, strict=True))) for name, each in by_name.items()}
+def _sum(several: Iterable[Changes]) -> Changes:
+    by_name: dict[str, list[Change]] = defaultdict(list)
+    for changes in several:
+        for name, change in changes.items():
+            by_name[name].append(change)
+    return {name: _added(each) for name, each in by_name.items()}
 
 
-def _row(split: Split, prices: Prices) -> dict[str, Any]:
-    def hours(name: str) -> dict[str, float]:
-        return {
-            field: getattr(split.get(name, Parts()), field) / (3_600_000 if name == CPU else 3600) for field in FIELDS
-        }
+def _added(changes: Iterable[Change]) -> Change:
+    return Change(*map(sum, zip(*changes, strict=True)))
 
-    def cost(field: str) -> Fraction:
-        return sum((cost_of(name, getattr(split[name], field), prices) for name in prices if name in split), Fraction())
 
-    resources = in_order(name for name in (*COMPUTE, *split) if name != POD_TIME)
-    row = {
-        "pod_hours": hours(POD_TIME),
-        "resources": {name: {"unit": unit_of(name), **hours(name)} for name in resources},
-    }
-    return row | ({"cost": {field: float(cost(field)) for field in FIELDS}} if prices else {})
+def _row(names: GroupNames, changes: Changes, prices: Prices) -> ChangeRow:
+    resources = {name: changes.get(name, Change()) for name in in_order({*COMPUTE, *changes} - {POD_TIME})}
+    costs = (Change(*(cost_of(name, part, prices) for part in resources[name])) for name in prices if name in resources)
+    return ChangeRow(names, changes.get(POD_TIME, Change()), resources, _added(costs) if prices else None)

@@ -1,15 +1,16 @@
 """The `sort` parameter of reports."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Iterable
+from fractions import Fraction
+from typing import NamedTuple, TypeVar
 
 from service.errors import InvalidError, quoted
 from service.kube.resources import name_problem
-from service.reports.sums import LABEL
+from service.reports.dimensions import LABEL, GroupNames
 
 T = TypeVar("T")
 
-NAME_FIELDS = ("cluster", "namespace", "kind", "name", "node")
+NAME_FIELDS = tuple(field for field in GroupNames.__annotations__ if field != "labels")
 
 
 class Order(NamedTuple):
@@ -21,11 +22,10 @@ class Order(NamedTuple):
     def by_name(self) -> bool:
         return self.field in NAME_FIELDS or self.field.startswith(LABEL)
 
-    def name_in(self, names: Mapping[str, Any]) -> str:
-        labelled = self.field.startswith(LABEL)
-        return (
-            names.get("labels", {}).get(self.field.removeprefix(LABEL)) if labelled else names.get(self.field)
-        ) or ""
+    def name_in(self, names: GroupNames) -> str:
+        if self.field.startswith(LABEL):
+            return names.get("labels", {}).get(self.field.removeprefix(LABEL)) or ""
+        return str(names.get(self.field) or "")
 
 
 def parse_order(text: str, row_fields: Collection[str], resource_fields: Collection[str]) -> Order:
@@ -41,13 +41,15 @@ def parse_order(text: str, row_fields: Collection[str], resource_fields: Collect
 
 
 def ranked(
-    rows: Iterable[T], names: Callable[[T], Mapping[str, Any]], value: Callable[[T], Any], order: Order
+    rows: Iterable[T], names: Callable[[T], GroupNames], value: Callable[[T], int | Fraction], order: Order
 ) -> list[T]:
-    """Ties go by name, so that the order is always the same."""
+    """Sorts the rows by `value`, or by a name. Ties go by all names, so that the order is always the same."""
 
-    def identity(row: T) -> list[str]:
+    def identity(row: T) -> list[object]:
         fields = names(row)
-        return [value or "" for value in (*map(fields.get, NAME_FIELDS), *fields.get("labels", {}).values())]
+        return [name or "" for name in (*map(fields.get, NAME_FIELDS), *fields.get("labels", {}).values())]
 
-    key = (lambda row: order.name_in(names(row))) if order.by_name else value
-    return sorted(sorted(rows, key=identity), key=key, reverse=order.descending)
+    by_identity = sorted(rows, key=identity)
+    if order.by_name:
+        return sorted(by_identity, key=lambda row: order.name_in(names(row)), reverse=order.descending)
+    return sorted(by_identity, key=value, reverse=order.descending)

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from service.errors import quoted
-from service.kube.resources import CPU, is_bytes, name_problem, split_pairs
+from service.kube.resources import amounts_per_unit, is_bytes, name_problem, split_pairs
 
 Prices = dict[str, Fraction]
 """Per core-hour of cpu, per GiB-hour of what is measured in bytes, and per unit-hour of the rest."""
@@ -23,5 +23,5 @@ def parse_prices(text: str) -> Prices:
 
 
 def cost_of(resource: str, amount_seconds: int | Fraction, prices: Prices) -> Fraction:
-    amounts_per_unit = 1000 if resource == CPU else 2**30 if is_bytes(resource) else 1
-    return prices[resource] * amount_seconds / (amounts_per_unit * 3600)
+    amounts_priced = 2**30 if is_bytes(resource) else amounts_per_unit(resource)
+    return prices[resource] * amount_seconds / (amounts_priced * 3600)

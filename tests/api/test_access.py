@@ -1,7 +1,8 @@
 import pytest
 
 from service.app import create_app
-from service.auth.context import Context, Grant
+from service.auth.context import Context
+from service.auth.grants import Grant
 from service.auth.tokens import create_token, revoke_token
 from service.settings import Settings
 from tests.support.client import Api

@@ -5,7 +5,7 @@ import pytest
 
 from service.app import create_app
 from service.db.database import Database
-from service.inventory import pod_queries as items
+from service.inventory import pods
 from service.parsing import limits
 from service.settings import Settings
 from tests.support.client import Api
@@ -65,7 +65,7 @@ def test_a_query_that_takes_too_long_is_stopped(database):
 
 
 def test_large_items_cut_a_page_short_and_none_is_lost(api, monkeypatch):
-    monkeypatch.setattr(items, "MAX_PAGE_BYTES", 1)
+    monkeypatch.setattr(pods, "MAX_PAGE_BYTES", 1)
     api.ingest([pod("a"), pod("b")])
     first = api.get("/v1/pods")
     second = api.get("/v1/pods", cursor=first["next"])

@@ -3,7 +3,6 @@ import io
 
 import pytest
 
-from service.api.reports import ChangesReport, Report
 from tests.support.objects import at, container, pod, sidecar
 
 DAY = {"start": at(0), "to": at(24)}
@@ -46,7 +45,6 @@ def test_groups(fleet, group_by, key, expected):
     report = fleet.get("/v1/reports", group_by=group_by, **DAY)
     assert [(row[key], cpu(row), cpu(row, "request_peak")) for row in report["rows"]] == expected
     assert (cpu(report["total"]), cpu(report["total"], "sidecar_hours")) == (68, 18)
-    assert Report().validate(report) == {}
 
 
 def test_a_peak_is_null_where_it_could_not_be_exact(fleet):
@@ -166,4 +164,3 @@ def test_the_parts_of_a_change_add_up(api):
     parts = {"before": 30, "after": 67, "change": 37, "more_pod_hours": 20, "bigger_pods": 30, "new": 7, "gone": -20}
     (row,) = api.get("/v1/reports/changes", start=at(10), to=at(20), group_by="namespace")["rows"]
     assert row["resources"]["cpu"] == report["total"]["resources"]["cpu"] == {"unit": "cores", **parts}
-    assert ChangesReport().validate(report) == {}

@@ -1,15 +1,16 @@
 import pytest
 
-from service.auth.context import Context, Grant
+from service.auth.context import Context
+from service.auth.grants import Grant
 from service.auth.tokens import create_token
 from service.dashboard.picture import pictures
-from tests.support.objects import ROOT, at, breakdown, container, manifest, pod, workload
+from tests.support.objects import ROOT, at, container, manifest, pod, typed_calculation, workload
 
 HOSTILE = "<script>alert('x')</script>"
 
 
 def test_the_picture_of_the_worked_example():
-    cpu = pictures(breakdown((ROOT / "examples/worked.yaml").read_text()))[0]
+    cpu = pictures(typed_calculation((ROOT / "examples/worked.yaml").read_text()).items[0])[0]
     assert [(bar.label, bar.text, bar.decides) for bar in cpu.bars] == [
         ("unpack runs", "2250m", False),
         ("proxy starts", "1250m", False),
@@ -25,7 +26,8 @@ def test_the_picture_of_the_worked_example():
 
 def test_startup_and_pod_level_bars():
     needs = {"podledger/startup-requests": '{"app": {"cpu": 4}}'}
-    (cpu,) = pictures(breakdown(manifest(container(cpu="1"), annotations=needs, resources={"requests": {"cpu": 2}})))
+    body = manifest(container(cpu="1"), annotations=needs, resources={"requests": {"cpu": 2}})
+    (cpu,) = pictures(typed_calculation(body).items[0])
     assert ([(bar.label, bar.text) for bar in cpu.bars], cpu.line) == (
         [("startup", "4"), ("running", "1"), ("pod-level", "2")],
         50,
@@ -36,7 +38,7 @@ def test_an_empty_database_shows_the_command_that_sends_data(api):
     assert "podledger push" in api.get("/")
 
 
-def test_a_cluster_that_has_stopped_reporting_gets_a_notice(api):
+def test_a_cluster_that_has_stopped_reporting_gets_a_warning(api):
     api.ingest(pod(), at(1), cluster="quiet")
     api.ingest(pod(), cluster="lively")
     assert "<b>quiet</b> last reported" in api.get("/")

@@ -4,7 +4,7 @@ import pytest
 
 from service.db.verification import differences
 from service.history import peaks
-from service.ingest import snapshots
+from service.ingest import last_seen
 from tests.support.worlds import World, integral, peak
 
 GROUPINGS = {
@@ -28,9 +28,9 @@ def check_row(row, holds, has_peaks):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_shuffled_and_repeated_facts_agree_with_a_brute_force(api, database, monkeypatch, seed):
-    if seed % 2:  # so that a few pods are enough to split every level of the trees, and to fold the roll calls
+    if seed % 2:  # so that a few pods are enough to split every level of the trees, and to fold unchanged batches
         monkeypatch.setattr(peaks, "MAX_LEAF", 1)
-        monkeypatch.setattr(snapshots, "MAX_ROLL_CALLS", 2)
+        monkeypatch.setattr(last_seen, "MAX_UNCHANGED_BATCHES", 2)
     world = World(seed)
     for path, body, query in world.shuffled_requests():
         api.post(path, body, **query)

@@ -1,6 +1,8 @@
-"""The API as the tests call it."""
+"""The API as the tests call it. Every reply is checked against openapi.yaml."""
 
 import json
+
+from tests.support.specification import check_reply
 
 
 class Api:
@@ -15,9 +17,11 @@ class Api:
         if isinstance(body, dict | list):
             body = "\n".join(map(json.dumps, body if isinstance(body, list) else [body]))
         query = {"from" if name == "start" else name: value for name, value in query.items()}
-        return self.client.open(
+        response = self.client.open(
             path, method=method, data=body, query_string=query, headers=self.headers | (headers or {})
         )
+        check_reply(self.client.application, response)
+        return response
 
     def call(self, method, path, body=None, status=200, **query):
         response = self.send(method, path, body, **query)

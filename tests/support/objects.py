@@ -7,6 +7,7 @@ from pathlib import Path
 
 from service.calculator.calculation import calculate
 from service.errors import InvalidError
+from service.json_codec import to_plain
 from service.kube.breakdown import Options
 from service.kube.versions import parse_version
 from service.parsing.documents import Batch
@@ -96,9 +97,14 @@ def runtime_class(name="kata", **overhead):
     return {"kind": "RuntimeClass", "metadata": {"name": name}, "overhead": {"podFixed": overhead}}
 
 
-def calculation(*documents, kubernetes="1.34", nodes=None, **options):
+def typed_calculation(*documents, kubernetes="1.34", nodes=None, **options):
     body = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in documents)
     return calculate(Batch().read(body.encode()), Options(parse_version(kubernetes), **options), Defaults(nodes=nodes))
+
+
+def calculation(*documents, **options):
+    """As /v1/calculate would send it."""
+    return to_plain(typed_calculation(*documents, **options))
 
 
 def breakdown(*documents, **options):
@@ -111,7 +117,7 @@ def refusal(*documents, **options):
     try:
         calculation(*documents, **options)
     except InvalidError as error:
-        return {field_error.field: field_error.message for field_error in error.errors}
+        return {each.field: each.message for each in error.errors}
     return {}
 
 

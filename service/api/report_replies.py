@@ -1,0 +1,195 @@
+"""Reports as they are sent. Here exact integers become plain numbers, each by one correctly rounded division."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache, partial
+from typing import Annotated, NotRequired, TypedDict
+
+from msgspec import Meta
+
+from service.history.holds import HOUR
+from service.kube.resources import Unit, amounts_per_unit, unit_of
+from service.kube.times import format_time
+from service.reports.changes import Change, ChangeRow, ChangesReport
+from service.reports.dimensions import GroupNames
+from service.reports.results import Report, ReportRow, ResourceSums
+from service.reports.windows import Window
+
+Timestamp = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
+Peak = Annotated[float | None, Meta(description="Exact, or null.")]
+
+
+class ResourceFigures(TypedDict):
+    unit: Unit
+    request_hours: Annotated[float, Meta(description="The unit times hours.")]
+    request_avg: Annotated[float, Meta(description="Over the row's span.")]
+    request_peak: Peak
+    limit_hours: float
+    limit_avg: float
+    limit_peak: Peak
+    sidecar_hours: Annotated[float, Meta(description="The part of the requests that native sidecars make.")]
+    phased_hours: Annotated[float, Meta(description="At the startup size until startup ends, then at the steady size.")]
+    releasable_hours: Annotated[float, Meta(description="What that saves against holding the startup size for life.")]
+    cost: NotRequired[Annotated[float, Meta(description="Only when this resource has a price.")]]
+
+
+class RowCost(TypedDict, total=False):
+    cost: Annotated[float, Meta(description="Only when there are prices.")]
+
+
+class RowReply(GroupNames, RowCost):
+    """One group in one bucket, with the names that `group_by` asks for."""
+
+    time: Timestamp
+    end: Timestamp
+    pod_hours: float
+    pods_peak: int | None
+    resources: dict[str, ResourceFigures]
+
+
+Span = TypedDict("Span", {"from": Timestamp, "to": Timestamp})
+
+
+class ReportHeader(Span):
+    as_of: Annotated[
+        Timestamp | None, Meta(description="Observed pods count up to here. Of several clusters, the oldest.")
+    ]
+    groups: NotRequired[Annotated[int, Meta(description="How many there are before `limit`.")]]
+
+
+class ReportReply(ReportHeader):
+    step: str | None
+    total: RowReply
+    rows: Annotated[list[RowReply], Meta(description="Group by group, and within a group in order of time.")]
+
+
+class ChangeParts(TypedDict):
+    """The last four add up to `change`."""
+
+    before: float
+    after: float
+    change: float
+    more_pod_hours: Annotated[float, Meta(description="From more or fewer pod-hours, at the old average size.")]
+    bigger_pods: Annotated[float, Meta(description="From larger or smaller pods.")]
+    new: Annotated[float, Meta(description="From workloads with no hours before.")]
+    gone: Annotated[float, Meta(description="From workloads with no hours now.")]
+
+
+class ResourceChange(ChangeParts):
+    unit: Unit
+
+
+class ChangeCost(TypedDict, total=False):
+    cost: Annotated[ChangeParts, Meta(description="Only when there are prices.")]
+
+
+class ChangeRowReply(GroupNames, ChangeCost):
+    pod_hours: ChangeParts
+    resources: Annotated[dict[str, ResourceChange], Meta(description="In request-hours.")]
+
+
+class ChangesReportReply(ReportHeader):
+    previous: Span
+    total: ChangeRowReply
+    rows: list[ChangeRowReply]
+
+
+def report_reply(report: Report) -> ReportReply:
+    timestamp = cache(partial(format_time, zone=report.window.zone))  # every group has the same edges
+    return {
+        **_header(report.window, report.as_of, report.groups),
+        "step": report.step,
+        "total": _row(report.total, timestamp),
+        "rows": [_row(row, timestamp) for row in report.rows],
+    }
+
+
+def changes_reply(report: ChangesReport) -> ChangesReportReply:
+    return {
+        **_header(report.window, report.as_of, report.groups),
+        "previous": _span(report.previous),
+        "total": _change_row(report.total),
+        "rows": list(map(_change_row, report.rows)),
+    }
+
+
+def _span(window: Window) -> Span:
+    return {"from": format_time(window.start, window.zone), "to": format_time(window.end, window.zone)}
+
+
+def _header(window: Window, as_of: int | None, groups: int | None) -> ReportHeader:
+    timestamp = partial(format_time, zone=window.zone)
+    header: ReportHeader = {
+        "from": timestamp(window.start),
+        "to": timestamp(window.end),
+        "as_of": None if as_of is None else timestamp(as_of),
+    }
+    if groups is not None:
+        header["groups"] = groups
+    return header
+
+
+def _row(row: ReportRow, timestamp: Callable[[int], str]) -> RowReply:
+    cost: RowCost = {} if row.cost is None else {"cost": float(row.cost)}
+    return {
+        "time": timestamp(row.start),
+        "end": timestamp(row.end),
+        **row.names,
+        "pod_hours": row.pod_seconds / HOUR,
+        "pods_peak": row.pods_peak,
+        "resources": {name: _figures(name, sums, row.seconds) for name, sums in row.resources.items()},
+        **cost,
+    }
+
+
+def _figures(resource: str, sums: ResourceSums, seconds: int) -> ResourceFigures:
+    scale = amounts_per_unit(resource)
+    hour, span = scale * HOUR, scale * seconds
+    figures: ResourceFigures = {
+        "unit": unit_of(resource),
+        "request_hours": sums.request / hour,
+        "request_avg": sums.request / span,
+        "request_peak": _peak(sums.request_peak, scale),
+        "limit_hours": sums.limit / hour,
+        "limit_avg": sums.limit / span,
+        "limit_peak": _peak(sums.limit_peak, scale),
+        "sidecar_hours": sums.sidecar / hour,
+        "phased_hours": sums.phased / hour,
+        "releasable_hours": sums.releasable / hour,
+    }
+    if sums.cost is not None:
+        figures["cost"] = float(sums.cost)
+    return figures
+
+
+def _peak(amount: int | None, scale: int) -> float | None:
+    """Whole units stay whole, and so stay exact."""
+    return amount if amount is None or scale == 1 else amount / scale
+
+
+def _change_row(row: ChangeRow) -> ChangeRowReply:
+    cost: ChangeCost = {} if row.cost is None else {"cost": _parts(row.cost, 1)}
+    return {
+        **row.names,
+        "pod_hours": _parts(row.pod_seconds, HOUR),
+        "resources": {
+            name: {"unit": unit_of(name), **_parts(change, amounts_per_unit(name) * HOUR)}
+            for name, change in row.resources.items()
+        },
+        **cost,
+    }
+
+
+def _parts(change: Change, scale: int) -> ChangeParts:
+    def number(part: int | Fraction) -> float:
+        return float(part / scale)
+
+    return {
+        "before": number(change.before),
+        "after": number(change.after),
+        "change": number(change.change),
+        "more_pod_hours": number(change.more_pod_hours),
+        "bigger_pods": number(change.bigger_pods),
+        "new": number(change.new),
+        "gone": number(change.gone),
+    }

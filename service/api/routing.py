@@ -1,0 +1,79 @@
+"""Declares routes. A view's return type is both what is sent and what `openapi.yaml` says, so the two cannot differ."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from http import HTTPStatus
+from types import NoneType
+from typing import Any, TypeVar, get_type_hints
+
+import flask_smorest
+from flask import Response
+from marshmallow import RAISE, Schema
+
+from service.api.reply_schemas import ReplySchemas, alternatives
+from service.json_codec import to_json
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+OTHER_FORMATS = {"csv": "text/csv", "markdown": "text/markdown", "table": "text/plain"}
+
+reply_schemas = ReplySchemas()
+
+
+class Routes:
+    """A flask-smorest blueprint whose routes each state their scope, parameters and body in one place."""
+
+    def __init__(self, name: str, description: str) -> None:
+        self.blueprint = flask_smorest.Blueprint(name, __name__, url_prefix="/v1", description=description)
+
+    def add(
+        self,
+        route: str,
+        parameters: type[Schema],
+        *,
+        scope: str = "read",
+        status: int = 200,
+        body: Mapping[str, Any] | None = None,
+    ) -> Callable[[View], View]:
+        """The view returns a typed value to send as JSON, a Response in another format, or None for no content."""
+        method, rule = route.split()
+        errors = [401, 403, 422, 503, *([404] if "<" in rule else []), *([400, 413] if body else [])]
+
+        def register(view: View) -> View:
+            @wraps(view)
+            def reply(*arguments: Any, **path: Any) -> Response:
+                return _response(view(*arguments, **path), status)
+
+            responses = {status: _success(view, parameters, status)} | {
+                each: f"Problem{each}" for each in sorted(errors)
+            }
+            documentation = {"operationId": view.__name__, "responses": responses, "x-scope": scope}
+            wrapped = self.blueprint.arguments(parameters, location="query", unknown=RAISE)(reply)
+            wrapped = self.blueprint.doc(**documentation, **({"requestBody": body} if body else {}))(wrapped)
+            wrapped.scope = scope
+            self.blueprint.route(rule, methods=[method])(wrapped)
+            return view
+
+        return register
+
+
+def _response(value: object, status: int) -> Response:
+    if isinstance(value, Response):
+        return value
+    if value is not None:
+        return Response(to_json(value), status, content_type="application/json")
+    empty = Response(status=status)
+    del empty.headers["Content-Type"]
+    return empty
+
+
+def _success(view: Callable[..., Any], parameters: type[Schema], status: int) -> dict[str, Any]:
+    """The OpenAPI response object for the view's return type, and for the formats that its parameters offer."""
+    response: dict[str, Any] = {"description": HTTPStatus(status).phrase}
+    if types := [each for each in alternatives(get_type_hints(view)["return"]) if each not in (Response, NoneType)]:
+        formats = getattr(getattr(parameters().fields.get("format"), "validate", None), "choices", ())
+        response["content"] = {"application/json": {"schema": reply_schemas.add(*types)}}
+        response["content"] |= {
+            OTHER_FORMATS[name]: {"schema": {"type": "string"}} for name in formats if name != "json"
+        }
+    return response

@@ -1,0 +1,94 @@
+"""A pod's shape, which is its containers and their resources, and how two shapes differ."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from service.calculator.explanation import Explanation
+from service.kube.pod import Resources
+from service.kube.resources import ResourceList, difference
+
+
+class ContainerShape(Struct):
+    name: str
+    role: str
+    requests: ResourceList
+    limits: ResourceList
+
+
+class Shape(Struct):
+    """Stored as JSON and found again by its digest, so the order of the fields is part of the storage format."""
+
+    requests: Annotated[ResourceList, Meta(description="Of one pod.")]
+    limits: ResourceList
+    containers: list[ContainerShape]
+    pod_level: Resources | None
+    overhead: ResourceList
+
+
+class ContainerState(Struct):
+    role: str
+    requests: ResourceList
+    limits: ResourceList
+
+
+class ContainerChange(Struct):
+    container: Annotated[str, Meta(description="Or `(pod)` for pod-level resources, or `(overhead)`.")]
+    change: Literal["added", "removed", "changed", "moved"]
+    before: ContainerState | None
+    after: ContainerState | None
+    requests: Annotated[ResourceList, Meta(description="After less before, where they differ.")]
+    limits: ResourceList
+
+
+ABSENT = ContainerState("", {}, {})
+
+
+def shape_of(pod: Explanation) -> Shape:
+    containers = [ContainerShape(c.name, c.role, c.requests, c.limits) for c in pod.containers if c.role != "ephemeral"]
+    pod_level = Resources(pod.pod_level.requests, pod.pod_level.limits) if pod.pod_level else None
+    return Shape(pod.requests, pod.limits, containers, pod_level, pod.overhead)
+
+
+def container_changes(before: Shape | None, after: Shape | None) -> list[ContainerChange]:
+    """Lists the containers that differ. Pod-level resources and overhead count as two, so every change has a cause."""
+    old, new = _states(before), _states(after)
+    moved = _moved_init_containers(old, new)
+    changes = []
+    for name in new | old:
+        was, now = old.get(name), new.get(name)
+        if was != now or name in moved:
+            changes.append(
+                ContainerChange(
+                    container=name,
+                    change="added"
+                    if was is None
+                    else "removed"
+                    if now is None
+                    else "moved"
+                    if was == now
+                    else "changed",
+                    before=was,
+                    after=now,
+                    requests=difference((now or ABSENT).requests, (was or ABSENT).requests),
+                    limits=difference((now or ABSENT).limits, (was or ABSENT).limits),
+                )
+            )
+    return changes
+
+
+def _states(shape: Shape | None) -> dict[str, ContainerState]:
+    if shape is None:
+        return {}
+    states = {c.name: ContainerState(c.role, c.requests, c.limits) for c in shape.containers}
+    if shape.pod_level:
+        states["(pod)"] = ContainerState("pod-level", shape.pod_level.requests, shape.pod_level.limits)
+    if shape.overhead:
+        states["(overhead)"] = ContainerState("overhead", shape.overhead, {})
+    return states
+
+
+def _moved_init_containers(old: dict[str, ContainerState], new: dict[str, ContainerState]) -> set[str]:
+    """The init containers and sidecars that changed places, since their order changes the total."""
+    steps = [name for name in old if name in new and {old[name].role, new[name].role} <= {"init", "sidecar"}]
+    return {was for was, now in zip(steps, (name for name in new if name in steps), strict=True) if was != now}

@@ -1,0 +1,130 @@
+"""When pods were last seen, and which complete snapshot first missed them.
+
+A pod that stays as it is gets no write. An open pod was, by that very fact, in the latest snapshot of its scope; and a
+batch that is no snapshot leaves one row with its unchanged pods. Both are read only when a snapshot misses a pod.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from sqlalchemy import Column, ColumnElement, Connection, Text, any_, case, cast, delete, func, literal, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from service.db import bulk
+from service.db.tables import items, pending_uids, snapshots, unchanged_batches, workloads
+from service.history.holds import FOREVER
+from service.history.snapshots import Snapshot
+from service.ingest.pod_rows import PodRow, PodRows
+
+WHOLE_CLUSTER = ""  # in place of a snapshot's namespace
+MAX_UNCHANGED_BATCHES = 1000
+MAX_UNCHANGED_BYTES = 16 * 2**20
+
+
+def end_missing_pods(
+    connection: Connection, cluster_id: int, snapshot: Snapshot, listed_ids: Collection[int], rows: PodRows
+) -> int:
+    """Stores the snapshot, and presumes gone the pods that it misses. Gives how many of them were open."""
+    i, time = items.c, snapshot.time
+    candidates = select(func.array_agg(i.id)).where(i.cluster_id == cluster_id, i.gone_at > time, i.last_seen < time)
+    if snapshot.namespace:
+        in_namespace = select(workloads.c.id).filter_by(cluster_id=cluster_id, namespace=snapshot.namespace)
+        candidates = candidates.where(i.workload_id == any_(func.array(in_namespace.scalar_subquery())))
+    last_seen = _last_seen(connection, cluster_id, set(connection.scalar(candidates) or ()).difference(listed_ids))
+    ended = 0
+    for pod in rows.load(id_ for id_, seen_at in last_seen.items() if seen_at < time):
+        ended += pod.gone_at == FOREVER
+        pod.facts.last_seen, pod.gone_at = last_seen[pod.id], time
+    row = insert(snapshots).values(cluster_id=cluster_id, namespace=snapshot.namespace or WHOLE_CLUSTER, time=time)
+    connection.execute(row.on_conflict_do_nothing())
+    if snapshot.namespace is None:
+        batches = unchanged_batches.c
+        connection.execute(delete(unchanged_batches).where(batches.cluster_id == cluster_id, batches.time <= time))
+    return ended
+
+
+def _last_seen(connection: Connection, cluster_id: int, ids: set[int]) -> dict[int, int]:
+    if not ids:
+        return {}
+    i = items.c
+    in_snapshots = func.greatest(i.last_seen, *_in_both_scopes(func.max(snapshots.c.time)))
+    query = select(i.id, case((i.gone_at < FOREVER, i.last_seen), else_=in_snapshots)).where(bulk.is_any(i.id, ids))
+    last_seen: dict[int, int] = dict(connection.execute(query.join(workloads, workloads.c.id == i.workload_id)).all())
+    batches = select(unchanged_batches.c.time, unchanged_batches.c.item_ids).filter_by(cluster_id=cluster_id)
+    for time, unchanged in connection.execute(batches):
+        for id_ in ids.intersection(unchanged):
+            last_seen[id_] = max(last_seen[id_], time)
+    return last_seen
+
+
+def _in_both_scopes(value: ColumnElement[int], *conditions: ColumnElement[bool]) -> list[ColumnElement[int]]:
+    """The value over the snapshots of a workload's cluster, and over those of its namespace."""
+    of_cluster = select(value).where(snapshots.c.cluster_id == workloads.c.cluster_id, *conditions)
+    return [
+        of_cluster.where(snapshots.c.namespace == scope).correlate_except(snapshots).scalar_subquery()
+        for scope in (WHOLE_CLUSTER, workloads.c.namespace)
+    ]
+
+
+def apply_later_snapshots(connection: Connection, as_of: int | None, pods: Iterable[PodRow]) -> None:
+    """Decides whether pods that were just seen are open, or were already missed by a later snapshot."""
+    undecided = []
+    for pod in pods:
+        if pod.facts.has_ended:
+            pod.gone_at = None
+        elif pod.gone_at != FOREVER:
+            undecided.append(pod)
+    missed_at = {}
+    if late := {(pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < (as_of or 0)}:
+        given = bulk.unnest((items.c.workload_id, items.c.last_seen), late)
+        first = func.least(*_in_both_scopes(func.min(snapshots.c.time), snapshots.c.time > given.c.last_seen))
+        query = select(given, first).join(workloads, workloads.c.id == given.c.workload_id)
+        missed_at = {(workload_id, seen_at): time for workload_id, seen_at, time in connection.execute(query).all()}
+    for pod in undecided:
+        pod.gone_at = missed_at.get((pod.workload_id, pod.facts.last_seen)) or FOREVER
+
+
+def add_unchanged_batch(connection: Connection, cluster_id: int, unchanged: Iterable[tuple[int, int]]) -> None:
+    """Notes the (id, time) of open pods that were seen unchanged."""
+    by_time: dict[int, list[int]] = defaultdict(list)
+    for id_, time in unchanged:
+        by_time[time].append(id_)
+    if not by_time:
+        return
+    b = unchanged_batches.c
+    as_text = Column("ids", Text)  # unnest would flatten an array of arrays
+    given = bulk.unnest((b.time, as_text), [(time, bulk.array_literal(ids)) for time, ids in by_time.items()])
+    rows = select(literal(cluster_id), given.c.time, cast(given.c.ids, b.item_ids.type))
+    connection.execute(insert(unchanged_batches).from_select((b.cluster_id, b.time, b.item_ids), rows))
+    stored = select(func.count(), func.sum(func.pg_column_size(b.item_ids))).where(b.cluster_id == cluster_id)
+    count, size = connection.execute(stored).one()
+    if count > MAX_UNCHANGED_BATCHES or size > MAX_UNCHANGED_BYTES:  # no snapshot has come to make them needless
+        _fold_unchanged_batches(connection, cluster_id)
+
+
+def _fold_unchanged_batches(connection: Connection, cluster_id: int) -> None:
+    """Moves what the batches say into each pod's `last_seen`."""
+    b = unchanged_batches.c
+    folded = delete(unchanged_batches).where(b.cluster_id == cluster_id).returning(b.time, b.item_ids).cte()
+    each = select(func.unnest(folded.c.item_ids).label("id"), folded.c.time).subquery()
+    latest = select(each.c.id, func.max(each.c.time).label("time")).group_by(each.c.id).subquery()
+    later = items.c.id == latest.c.id, items.c.last_seen < latest.c.time
+    connection.execute(update(items).where(*later).values(last_seen=latest.c.time))
+
+
+def add_pending_uids(connection: Connection, cluster_id: int, uids: Collection[str], time: int) -> None:
+    """Notes uids that a snapshot listed before their pods arrived."""
+    if uids:
+        p = pending_uids.c
+        rows = bulk.insert_rows((p.cluster_id, p.uid, p.time), [(cluster_id, uid, time) for uid in uids])
+        later = {"time": func.greatest(p.time, rows.excluded.time)}
+        connection.execute(rows.on_conflict_do_update(index_elements=(p.cluster_id, p.uid), set_=later))
+
+
+def take_pending_uids(connection: Connection, cluster_id: int, uids: Sequence[str]) -> dict[str, int]:
+    """Removes those of the uids that are pending, and gives when each was last listed."""
+    if not uids:
+        return {}
+    p = pending_uids.c
+    taken = delete(pending_uids).where(p.cluster_id == cluster_id, bulk.is_any(p.uid, uids))
+    return dict(connection.execute(taken.returning(p.uid, p.time)).all())

@@ -1,0 +1,59 @@
+"""A body's documents by what they are, and the errors that are found in them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from service.errors import FieldError, InvalidError
+from service.kube.cluster_objects import ClusterObject
+from service.parsing import limits
+from service.parsing.cluster_objects import REMEMBERED_KINDS, read_cluster_object
+from service.parsing.documents import Document
+from service.parsing.manifests import has_pods
+
+
+@dataclass(slots=True)
+class DocumentErrors:
+    """Gathers the errors of many documents, so that the sender hears of them all at once."""
+
+    _found: list[FieldError] = field(default_factory=list)
+
+    def add(self, document: Document, error: InvalidError) -> None:
+        self._found += document.locate(error.errors)
+        if len(self._found) > limits.FIELD_ERRORS:
+            message = f"reading stopped here, after more than {limits.FIELD_ERRORS:,} faults"
+            last = FieldError(None, message, document.index)
+            raise InvalidError([*self._found[: limits.FIELD_ERRORS], last]) from None
+
+    def in_order(self) -> list[FieldError]:
+        return sorted(self._found, key=lambda error: error.document or 0)
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise InvalidError(self.in_order())
+
+
+@dataclass(slots=True)
+class Contents:
+    with_pods: list[Document] = field(default_factory=list)  # Pods, and objects with a pod template
+    cluster_objects: list[tuple[Document, ClusterObject]] = field(default_factory=list)
+    bookmarks: list[Document] = field(default_factory=list)
+    without_pods: Counter[str] = field(default_factory=Counter)  # by kind, the cluster objects included
+
+
+def sort_documents(documents: Iterable[Document], default_namespace: str, errors: DocumentErrors) -> Contents:
+    """Sorts the documents, and decodes the cluster objects, which apply wherever they stand in the body."""
+    contents = Contents()
+    for document in documents:
+        if has_pods(document):
+            contents.with_pods.append(document)
+        elif document.event == "BOOKMARK":
+            contents.bookmarks.append(document)
+        else:
+            contents.without_pods[document.kind[:100]] += 1
+            if document.kind in REMEMBERED_KINDS:
+                try:
+                    contents.cluster_objects.append((document, read_cluster_object(document, default_namespace)))
+                except InvalidError as error:
+                    errors.add(document, error)
+    return contents
