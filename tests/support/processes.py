@@ -43,11 +43,12 @@ def children(pid):
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, copy_of=None):
+    """Gives its URL. It is empty, or a copy of the idle database that is named `copy_of`."""
     engine = connect(server_url).execution_options(isolation_level="AUTOCOMMIT")
     name = f"podledger_test_{uuid.uuid4().hex}"
     with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        connection.exec_driver_sql(f"CREATE DATABASE {name}" + (f" TEMPLATE {copy_of}" if copy_of else ""))
     try:
         yield engine.url.set(drivername="postgresql", database=name).render_as_string(hide_password=False)
     finally:
@@ -136,9 +137,9 @@ class Processes:
         server.ok("/healthz")
         return server
 
-    def run(self, *arguments, stdin=b"", **environment):
+    def run(self, *arguments, stdin=b"", program=PODLEDGER, **environment):
         """The exit status, standard output and standard error."""
-        command = [PODLEDGER, *map(str, arguments)]
+        command = [program, *map(str, arguments)]
         done = subprocess.run(
             command, input=stdin, capture_output=True, cwd=self.folder, env=self.environment(environment), timeout=120
         )
