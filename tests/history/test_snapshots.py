@@ -7,6 +7,20 @@ from tests.support.objects import at, event, pod, sample
 
 OTHER = json.dumps({"kind": "List", "items": [pod("other")]})
 AFTER = "2026-12-25T16:18:42Z"
+# In the samples, a sidecar of 100m and 128Mi runs beside an init step of 1 and 256Mi, and then beside the app. The app
+# asks for 290m and 512Mi, and for 1200m and 768Mi from the rollout's first pod on. Scaling up later changes no shape.
+WEB_LIMITS = {"cpu": "2", "memory": "1280Mi"}
+WEB_REVISIONS = [
+    (1, "observed", "2026-12-25T16:16:51Z", {"cpu": "1100m", "memory": "640Mi"}, WEB_LIMITS, []),
+    (
+        2,
+        "observed",
+        "2026-12-25T16:17:16Z",
+        {"cpu": "1300m", "memory": "896Mi"},
+        WEB_LIMITS,
+        [("app", "changed", {"cpu": "1200m", "memory": "768Mi"})],
+    ),
+]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +84,16 @@ def job_seconds(api, cluster):
     return {row["name"]: round(row["pod_hours"] * 3600) for row in rows}
 
 
+def web_revisions(api, cluster):
+    return [
+        (
+            *(each[field] for field in ("revision", "source", "time", "requests", "limits")),
+            [(change["container"], change["change"], change["after"]["requests"]) for change in each["changes"]],
+        )
+        for each in api.get(f"/v1/workloads/{cluster}/shop/Deployment/web/revisions")["items"]
+    ]
+
+
 def test_recorded_snapshots_and_both_watch_formats_agree(api):
     for time in ("161716", "161842", "161741", "161807"):
         api.ingest(sample(f"pods-20261225T{time}Z.json"), f"20261225T{time}Z", cluster="lists", complete="cluster")
@@ -79,4 +103,4 @@ def test_recorded_snapshots_and_both_watch_formats_agree(api):
     assert [cluster["live_pods"] for cluster in api.get("/v1/clusters")["items"]] == [10, 10, 10]
     for cluster in ("lists", "events", "bare"):
         assert job_seconds(api, cluster) == {"train-20261225": 16, "backup": 10}  # from the pods' timestamps
-        assert len(api.get(f"/v1/workloads/{cluster}/shop/Deployment/web/revisions")["items"]) >= 1
+        assert web_revisions(api, cluster) == WEB_REVISIONS
