@@ -6,6 +6,9 @@ import pytest
 from tests.support.objects import at, container, pod, sidecar
 
 DAY = {"start": at(0), "to": at(24)}
+TRAIN = "/v1/workloads/default/data/Job/train"
+GPU = "nvidia.com/gpu"
+SIZE_COLUMNS = f"numeric.requests.cpu,numeric.requests.{GPU},numeric.limits.{GPU}"
 
 
 @pytest.fixture
@@ -109,23 +112,76 @@ def test_csv(fleet):
     assert fleet.get("/v1/reports", namespace="none", format="csv").startswith("time,end,pod_hours")
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "pods",
-        "workloads",
-        "clusters",
-        "reports/changes",
-        "nodes/default",
-        "nodes/default/node-1",
-        *(f"workloads/default/data/Job/train{tail}" for tail in ("", "/report", "/revisions")),
-    ],
-)
-def test_csv_everywhere(fleet, path):
-    header, *rows = csv.reader(
-        io.StringIO(fleet.get(f"/v1/{path}", format="csv", **(DAY if "changes" in path else {})))
-    )
-    assert {len(row) for row in rows} == {len(header)}
+def csv_lines(api, path, **query):
+    return api.get(path, format="csv", **query).splitlines()
+
+
+def columns(prefixes, fields):
+    return ",".join(f"{prefix}.{field}" for prefix in prefixes for field in fields.split())
+
+
+def test_csv_of_pods(fleet):
+    ids = {item["name"]: item["id"] for item in fleet.get("/v1/pods")["items"]}
+    assert csv_lines(fleet, "/v1/pods") == [
+        f"id,cluster,namespace,kind,name,uid,node,source,workload.kind,workload.name,qos,{SIZE_COLUMNS}",
+        f"{ids['web-0']},default,default,Pod,web-0,uid-web-0,node-1,observed,StatefulSet,web,Burstable,1.5,,",
+        f"{ids['web-1']},default,default,Pod,web-1,uid-web-1,node-2,observed,StatefulSet,web,Burstable,1.5,,",
+        f"{ids['api-0']},default,default,Pod,api-0,uid-api-0,node-1,observed,StatefulSet,api,Burstable,1,,",
+        f"{ids['train']},default,data,Pod,train,uid-train,node-1,observed,Job,train,Burstable,4,1,1",
+    ]
+
+
+def test_csv_of_workloads(fleet):
+    lines = [
+        f"cluster,namespace,kind,name,source,replicas.desired,replicas.peak,qos,{SIZE_COLUMNS}",
+        "default,data,Job,train,observed,0,0,Burstable,4,1,1",
+        "default,default,StatefulSet,api,observed,0,0,Burstable,1,,",
+        "default,default,StatefulSet,web,observed,2,2,Burstable,1.5,,",
+    ]
+    assert (csv_lines(fleet, "/v1/workloads"), csv_lines(fleet, TRAIN)) == (lines, lines[:2])
+
+
+def test_csv_of_revisions(fleet):
+    assert csv_lines(fleet, f"{TRAIN}/revisions") == [
+        f"revision,time,source,replicas,requests.cpu,requests.{GPU},limits.{GPU},changes",
+        f"1,{at(1)},observed,,4,1,1,[]",
+    ]
+
+
+def test_csv_of_clusters_and_nodes(fleet):
+    assert csv_lines(fleet, "/v1/clusters") == ["name,as_of,live_pods", f"default,{at(48)},2"]
+    assert csv_lines(fleet, "/v1/nodes/default") == ["cluster,name", "default,node-1", "default,node-2"]
+    size = {"allocatable": {"cpu": 4, "memory": "1Gi"}}
+    fleet.ingest({"kind": "Node", "metadata": {"name": "node-1"}, "status": size}, at(0))
+    amounts = columns(("requests", "limits", "percent.requests", "percent.limits"), "cpu memory")
+    assert csv_lines(fleet, "/v1/nodes/default/node-1") == [
+        f"namespace,name,workload.kind,workload.name,{amounts}",
+        "default,web-0,StatefulSet,web,1500m,0,0,0,37,0,0,0",
+    ]
+
+
+def test_csv_of_a_workloads_report(fleet):
+    figures = "unit request_hours request_avg request_peak limit_hours limit_avg limit_peak"
+    resources = columns(("cpu", "memory", GPU), f"{figures} sidecar_hours phased_hours releasable_hours")
+    # The pod runs for 2 of these 4 hours.
+    assert csv_lines(fleet, f"{TRAIN}/report", start=at(0), to=at(4), step="day") == [
+        f"time,end,cluster,namespace,kind,name,pod_hours,pods_peak,{resources}",
+        f"{at(0)},{at(4)},default,data,Job,train,2,1,"
+        "cores,8,2,4,0,0,0,0,8,0,bytes,0,0,0,0,0,0,0,0,0,count,2,0.5,1,2,0.5,1,0,2,0",
+    ]
+
+
+def test_csv_of_changes(fleet):
+    parts = "before after change more_pod_hours bigger_pods new gone"
+    resources = columns(("cpu", "memory", GPU), f"unit {parts}")
+    no_memory = "bytes,0,0,0,0,0,0,0"
+    # Against the first 12 hours: web has two pods instead of one, and the others have gone.
+    assert csv_lines(fleet, "/v1/reports/changes", start=at(12), to=at(24)) == [
+        f"cluster,namespace,kind,name,{columns(['pod_hours'], parts)},{resources}",
+        f"default,default,StatefulSet,web,12,24,12,12,0,0,0,cores,18,36,18,18,0,0,0,{no_memory},,,,,,,,",
+        f"default,data,Job,train,2,0,-2,0,0,0,-2,cores,8,0,-8,0,0,0,-8,{no_memory},count,2,0,-2,0,0,0,-2",
+        f"default,default,StatefulSet,api,6,0,-6,0,0,0,-6,cores,6,0,-6,0,0,0,-6,{no_memory},,,,,,,,",
+    ]
 
 
 def test_text_beyond_ascii_gets_the_mark_that_excel_needs(api):
