@@ -1,0 +1,159 @@
+"""How many statements each route sends to Postgres.
+
+Peaks are read one level of their trees at a time, and a tree has at most four. So each request has one count for fleets
+whose trees are single leaves and one for fleets whose trees are full, and neither grows with the fleet.
+"""
+
+from urllib.parse import parse_qsl
+
+import pytest
+import yaml
+
+from tests.support.objects import ROOT, at, container, event, limit_range, pod, workload
+from tests.support.statements import recorded_statements
+
+WORKLOAD = "/v1/workloads/{cluster}/{namespace}/{kind}/{name}"
+WINDOW = f"from={at(0)}&to={at(72)}"
+SHALLOW, DEEP = 0, 1
+# Sent in this order. A transaction starts with two statements: the pool's ping and its settings.
+STATEMENTS = {
+    "POST /v1/calculate?cluster=prod": (7, 7),
+    "POST /v1/diff?cluster=prod": (11, 11),
+    "GET /v1/pods?limit=10000": (10, 10),
+    "GET /v1/pods?limit=10000&selector=team&format=csv": (9, 9),
+    "GET /v1/pods/{id}": (9, 9),
+    "GET /v1/workloads?limit=10000": (7, 7),
+    f"GET {WORKLOAD}": (7, 7),
+    f"GET {WORKLOAD}/revisions": (9, 9),
+    f"GET {WORKLOAD}/report?{WINDOW}": (12, 14),
+    f"GET /v1/reports?{WINDOW}": (11, 12),
+    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": (12, 14),
+    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": (11, 11),
+    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": (10, 10),
+    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": (14, 18),
+    f"GET /v1/reports/changes?from={at(24)}&to={at(48)}": (10, 10),
+    "GET /v1/clusters": (8, 8),
+    "GET /v1/clusters/{name}": (7, 7),
+    "GET /v1/nodes/{cluster}": (7, 7),
+    "GET /v1/nodes/{cluster}/{name}": (9, 9),
+    f"GET /?{WINDOW}": (46, 47),
+    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": (34, 36),
+    "GET /nodes": (21, 21),
+    "GET /nodes/prod/node-0": (14, 14),
+    "GET /calculator": (3, 3),
+    "POST /calculator": (3, 3),
+    "GET /sign-in": (0, 0),
+    "POST /sign-in": (2, 2),
+    "POST /sign-out": (0, 0),
+    "GET /metrics": (8, 8),
+    "GET /healthz": (0, 0),
+    "GET /readyz": (2, 2),
+    "GET /openapi.yaml": (0, 0),
+    f"POST /v1/pods?cluster=prod&observed_at={at(49)}": (32, 34),
+    f"POST /v1/ingest?cluster=prod&observed_at={at(50)}": (46, 52),
+    f"POST /v1/snapshots?cluster=prod&observed_at={at(51)}": (25, 28),
+    f"POST {WORKLOAD}/retire?observed_at={at(52)}": (20, 23),
+    f"DELETE {WORKLOAD}": (19, 22),
+    "DELETE /v1/clusters/{name}": (12, 12),
+}
+
+
+class Fleet:
+    """`size` each of observed workloads, declared ones, namespaces and nodes. Workload w0 has `size` pods per case."""
+
+    def __init__(self, size):
+        self.numbers = range(size)
+
+    def pods(self, case, cpu="1", start=1, **more):
+        places = [(f"w{n}", f"ns-{n}", f"node-{n}") for n in self.numbers] + [("w0", "default", "node-0")] * len(
+            self.numbers
+        )
+        return [
+            pod(
+                f"{case}-{n}",
+                cpu,
+                at(start, n),
+                owner=owner,
+                namespace=namespace,
+                node=node,
+                labels={"team": owner},
+                **more,
+            )
+            for n, (owner, namespace, node) in enumerate(places)
+        ]
+
+    def manifests(self, cpu):
+        return [workload(name=f"d{n}", containers=[container(cpu=cpu)]) for n in self.numbers]
+
+    def store(self, api):
+        nodes = [{"kind": "Node", "metadata": {"name": f"node-{n}"}} for n in self.numbers]
+        api.ingest([*nodes, limit_range(default={"memory": "1Gi"}), *self.manifests("1")], at(0), cluster="prod")
+        pods = [each for case in ("stays", "resized", "deleted", "missed") for each in self.pods(case)]
+        api.ingest([*pods, *self.pods("done", "2", 20, end=at(30))], at(48), cluster="prod", complete="cluster")
+        api.ingest(pod(), at(48), cluster="other")  # always two clusters, since each one does add statements
+
+    def body(self, route):
+        changes = [
+            *self.pods("stays"),
+            *self.pods("resized", "3", version=2),
+            *self.pods("new", start=49),
+            *(event("DELETED", each) for each in self.pods("deleted")),
+        ]
+        listed = [each for case in ("stays", "resized", "new", "awaited") for each in self.pods(case)]
+        return {
+            "POST /v1/calculate": self.manifests("2"),
+            "POST /v1/diff": self.manifests("2"),
+            "POST /v1/pods": pod("single", "5", at(49), owner="w0"),
+            "POST /v1/ingest": [*changes, *self.manifests("2")],
+            "POST /v1/snapshots": {"uids": [each["metadata"]["uid"] for each in listed]},
+        }.get(route)
+
+
+def url_of(request, pod_id=1):
+    url = request.split()[1]
+    kind, name = ("Deployment", "d0") if "/retire" in url else ("StatefulSet", "w0")
+    name = "prod" if "/clusters/" in url else "node-0" if "/nodes/" in url else name
+    return url.format(cluster="prod", namespace="default", kind=kind, name=name, id=pod_id)
+
+
+def route_of(request):
+    return request.partition("?")[0]
+
+
+@pytest.mark.parametrize(("size", "trees"), [(3, SHALLOW), (12, SHALLOW), (110, DEEP), (220, DEEP)])
+def test_statements_per_request(api, size, trees):
+    fleet = Fleet(size)
+    fleet.store(api)
+    pod_id = api.get("/v1/pods", workload="w0", limit=1)["items"][0]["id"]
+    counts = {}
+    for request in STATEMENTS:
+        path, _, query = url_of(request, pod_id).partition("?")
+        with recorded_statements() as statements:
+            response = api.send(request.split()[0], path, fleet.body(route_of(request)), **dict(parse_qsl(query)))
+        assert response.status_code < 400, (request, response.text)
+        counts[request] = len(statements)
+    assert counts == {request: expected[trees] for request, expected in STATEMENTS.items()}
+
+
+def test_every_route_of_the_api_is_counted():
+    paths = yaml.safe_load((ROOT / "openapi.yaml").read_text())["paths"]
+    routes = {f"{method.upper()} {path}" for path in paths for method in paths[path] if method != "parameters"}
+    assert routes - set(map(route_of, STATEMENTS)) == set()
+
+
+def test_every_page_is_counted(app):
+    match = app.url_map.bind("localhost").match
+    counted = {match(route_of(url_of(request)), request.split()[0])[0] for request in STATEMENTS}
+    files = {name for name in app.view_functions if name.endswith("static") or name.startswith("swagger_ui.")}
+    assert set(app.view_functions) - files - counted == set()
+
+
+def test_statements_are_counted_however_they_are_sent(database):
+    with database.primary.connect() as connection, recorded_statements() as statements:
+        connection.exec_driver_sql("CREATE TEMPORARY TABLE numbers (n int)")
+        with connection.connection.driver_connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+            cursor.executemany("INSERT INTO numbers VALUES (%s)", [(1,), (2,)])
+            with cursor.copy("COPY numbers FROM STDIN") as stream:
+                stream.write_row((3,))
+    assert [statement.split()[0] for statement in statements] == ["CREATE", "SELECT", "INSERT", "INSERT", "COPY"]

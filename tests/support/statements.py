@@ -1,0 +1,31 @@
+"""Counts what is sent to Postgres at the driver, below SQLAlchemy, where the store's own cursors are seen too."""
+
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+
+
+@contextmanager
+def recorded_statements():
+    """Gives a list that gains each statement. Several that are sent as one string are one, as is a pool's ping."""
+    statements = []
+
+    def recording(method):
+        def send(cursor, statement, *arguments, **options):
+            statements.append(statement)
+            return method(cursor, statement, *arguments, **options)
+
+        return send
+
+    def execute_many(cursor, statement, rows, *, original=psycopg.Cursor.executemany, **options):
+        rows = list(rows)
+        statements.extend([statement] * len(rows))
+        return original(cursor, statement, rows, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("execute", "copy", "stream"):
+            patch.setattr(psycopg.Cursor, name, recording(getattr(psycopg.Cursor, name)))
+        patch.setattr(psycopg.ServerCursor, "execute", recording(psycopg.ServerCursor.execute))
+        patch.setattr(psycopg.Cursor, "executemany", execute_many)
+        yield statements
