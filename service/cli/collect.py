@@ -6,7 +6,7 @@ import signal
 from importlib.util import find_spec
 
 from service.cli.arguments import add_service, parsed_by, whole_number
-from service.client.connection import Connection
+from service.client.api import ServiceClient
 from service.errors import InvalidError, quoted
 from service.kube.names import parse_cluster, parse_namespace
 from service.kube.quantity import NANO, parse_quantity
@@ -44,19 +44,19 @@ def run(options: argparse.Namespace) -> int:
             'collect needs the Kubernetes client: run `pip install ".[collect]"` in a clone of podledger'
         )
     from service.collector.api_server import ApiServer
-    from service.collector.collector import Plan, collect_once, collect_until_interrupted
+    from service.collector.run import CollectorOptions, collect_once, collect_until_interrupted
 
     log_as_json()
     gc.freeze()
     gc.set_threshold(100_000)  # pages have no cycles, and looking for them took a third of a list's time
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    connection, api = Connection(options.url, options.token), ApiServer(options.kubeconfig, options.context)
-    plan = Plan(options.cluster, options.namespace, options.page_size, options.buffer, options.heartbeat)
+    client, api = ServiceClient(options.url, options.token), ApiServer(options.kubeconfig, options.context)
+    plan = CollectorOptions(options.cluster, options.namespace, options.page_size, options.buffer, options.heartbeat)
     if options.once:
-        collect_once(api, connection, plan)
+        collect_once(api, client, plan)
         return 0
-    return 0 if collect_until_interrupted(api, connection, plan) else 1
+    return 0 if collect_until_interrupted(api, client, plan) else 1
 
 
 def _bytes(text: str) -> int:

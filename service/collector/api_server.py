@@ -1,4 +1,7 @@
-"""Lists and watches, read as plain JSON. The client's own models are 100 times slower, and its watch mishandles 410."""
+"""Lists and watches the API server, in plain JSON.
+
+The models of the `kubernetes` package are 100 times slower, and its watch mishandles 410.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -10,19 +13,19 @@ import msgspec
 import urllib3
 from msgspec import Struct
 
-from service.collector.credentials import Credentials
+from service.collector.credentials import KubeCredentials
 from service.errors import InvalidError, UnavailableError, quoted
 from service.kube.versions import parse_version
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 70  # the API server gives up on a list after 60
 OVERDUE_SECONDS = 5
-GONE = 410
+UNAUTHORIZED, FORBIDDEN, GONE = 401, 403, 410
 
-Object = dict[str, Any]
+KubeObject = dict[str, Any]
 
 
-class ClusterError(UnavailableError):
+class ApiServerError(UnavailableError):
     """The API server cannot be reached, or said no."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
@@ -30,73 +33,75 @@ class ClusterError(UnavailableError):
         self.status = status
 
 
-class Position(Struct, rename={"version": "resourceVersion", "next_page": "continue"}):
+class ListMeta(Struct, rename={"version": "resourceVersion", "next_page": "continue"}):
     version: str
     next_page: str = ""
 
 
-class Page(Struct):
-    metadata: Position
-    items: list[Object] | None
+class ListPage(Struct):
+    metadata: ListMeta
+    items: list[KubeObject] | None
 
 
-class Event(Struct):
+class WatchEvent(Struct):
     type: str
-    object: Object
+    object: KubeObject
 
 
-class _Version(Struct, rename="camel"):
+class _VersionInfo(Struct, rename="camel"):
     git_version: str
 
 
-class _Status(Struct):
+class _ErrorStatus(Struct):
     message: str
 
 
 class ApiServer:
+    """Reads one cluster. The watchers' threads share it."""
+
     def __init__(self, kubeconfig: str | None, context: str | None) -> None:
         self._source = kubeconfig, context
-        self._credentials = Credentials(*self._source)
+        self._credentials = KubeCredentials(*self._source)
         self._lock = threading.Lock()
         self._reload = False
         self.version: str | None = None
 
     def read_version(self) -> None:
         with self._get("/version", {}, READ_SECONDS) as response:
-            version = msgspec.json.decode(response.read(), type=_Version).git_version
+            version = msgspec.json.decode(response.read(), type=_VersionInfo).git_version
         try:
             parse_version(version)
         except ValueError as error:
-            raise ClusterError(str(error)) from None
+            raise ApiServerError(str(error)) from None
         self.version = version
 
-    def pages(self, path: str, size: int) -> Iterator[Page]:
-        """All of one moment. Raises rather than stop short."""
+    def pages(self, path: str, size: int) -> Iterator[ListPage]:
+        """Yields the pages of one consistent list. Raises rather than stop short."""
         yield (page := self._page(path, {"limit": size}, READ_SECONDS))
         while token := page.metadata.next_page:
             yield (page := self._page(path, {"limit": size, "continue": token}, READ_SECONDS))
 
     def newest_version(self, path: str) -> str:
-        """A consistent read, so it fails while the API server is cut off from etcd."""
+        """Reads the current resourceVersion from etcd, so it fails while the API server is cut off from that."""
         return self._page(path, {"limit": 1}, OVERDUE_SECONDS).metadata.version
 
-    def watch(self, path: str, version: str, seconds: int) -> Iterator[Event]:
-        """The server ends it after `seconds`, so a longer silence is a dead connection."""
+    def watch(self, path: str, version: str, seconds: int) -> Iterator[WatchEvent]:
+        """Yields events until the server ends the watch after `seconds`. A longer silence is a dead connection."""
         query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
         with self._get(path, query, seconds + OVERDUE_SECONDS) as response:
             for line in response:
-                event = msgspec.json.decode(line, type=Event)
+                event = msgspec.json.decode(line, type=WatchEvent)
                 if event.type == "ERROR":
-                    raise ClusterError(f"the watch ended: {event.object.get('message')}", event.object.get("code"))
+                    raise ApiServerError(f"the watch ended: {event.object.get('message')}", event.object.get("code"))
                 yield event
 
-    def _page(self, path: str, query: dict[str, Any], seconds: float) -> Page:
+    def _page(self, path: str, query: dict[str, Any], seconds: float) -> ListPage:
         with self._get(path, query, seconds) as response:
-            return msgspec.json.decode(response.read(), type=Page)
+            return msgspec.json.decode(response.read(), type=ListPage)
 
     @contextmanager
     def _get(self, path: str, query: dict[str, Any], seconds: float) -> Iterator[urllib3.BaseHTTPResponse]:
-        credentials, headers = self._sign_in()
+        credentials, headers = self._current_credentials()
         headers |= {"Accept": "application/json", "User-Agent": "podledger-collect"}
         if "watch" not in query:
             headers["Accept-Encoding"] = "gzip"
@@ -111,31 +116,31 @@ class ApiServer:
             )
             try:
                 if response.status != 200:
-                    self._reload |= response.status in (401, 403)
+                    self._reload |= response.status in (UNAUTHORIZED, FORBIDDEN)
                     reason = _reason(response.read())
-                    raise ClusterError(f"the API server answered {response.status}: {reason}", response.status)
+                    raise ApiServerError(f"the API server answered {response.status}: {reason}", response.status)
                 yield response
             finally:
                 response.close()  # a reply that was read to its end has already given its connection back
         except (urllib3.exceptions.HTTPError, OSError) as error:
             self._reload = True
-            raise ClusterError(f"cannot reach the API server at {credentials.host}: {error}") from None
+            raise ApiServerError(f"cannot reach the API server at {credentials.host}: {error}") from None
         except msgspec.DecodeError as error:
-            raise ClusterError(f"{credentials.host} does not answer as Kubernetes does: {error}") from None
+            raise ApiServerError(f"{credentials.host} does not answer as Kubernetes does: {error}") from None
 
-    def _sign_in(self) -> tuple[Credentials, dict[str, str]]:
-        """The client renews tokens that state an expiry. Certificates and token files have to be loaded again."""
+    def _current_credentials(self) -> tuple[KubeCredentials, dict[str, str]]:
+        """Gives credentials and their headers. A failure reloads them, since only expiring tokens renew themselves."""
         with self._lock:
             try:
                 if self._reload:
-                    self._credentials, self._reload = Credentials(*self._source), False
+                    self._credentials, self._reload = KubeCredentials(*self._source), False
                 return self._credentials, self._credentials.headers()
             except InvalidError as error:
-                raise ClusterError(str(error)) from None
+                raise ApiServerError(str(error)) from None
 
 
 def _reason(reply: bytes) -> str:
     try:
-        return msgspec.json.decode(reply, type=_Status).message
+        return msgspec.json.decode(reply, type=_ErrorStatus).message
     except msgspec.DecodeError:
         return quoted(reply)

@@ -1,4 +1,4 @@
-"""Finds the cluster and the way in. This is all that the `kubernetes` package is used for."""
+"""Loads the cluster's address and credentials. This is all that the `kubernetes` package is used for."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ from service.errors import InvalidError
 DEFAULT_KUBECONFIG = "~/.kube/config"
 
 
-class Credentials:
+class KubeCredentials:
     def __init__(self, kubeconfig: str | None, context: str | None) -> None:
         configuration = client.Configuration()
         self._configuration: Any = configuration
@@ -34,7 +34,7 @@ class Credentials:
         self.host: str = configuration.host
 
     def headers(self) -> dict[str, str]:
-        """Ask for each request: this is what renews a token that rotates."""
+        """Gives the headers for one request, and renews a token that rotates."""
         try:
             return {
                 setting["key"]: setting["value"].strip() for setting in self._configuration.auth_settings().values()

@@ -5,27 +5,28 @@ from typing import Any, NamedTuple
 from service.parsing.redaction import drop_bookkeeping, redact_pod_spec
 
 
-class Kind(NamedTuple):
+class ResourceKind(NamedTuple):
     name: str
-    api: str
+    api_path: str
     plural: str
     namespaced: bool
-    snapshot_field: str | None = None
+    snapshot_field: str | None = None  # where a snapshot's body lists its names
 
     def path(self, namespace: str | None) -> str:
-        return f"{self.api}/namespaces/{namespace}/{self.plural}" if namespace else f"{self.api}/{self.plural}"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{self.api_path}{scope}/{self.plural}"
 
 
-POD = Kind("Pod", "/api/v1", "pods", namespaced=True)
-NODE = Kind("Node", "/api/v1", "nodes", namespaced=False)
-LIMIT_RANGE = Kind("LimitRange", "/api/v1", "limitranges", namespaced=True, snapshot_field="limit_ranges")
-RUNTIME_CLASS = Kind(
+POD = ResourceKind("Pod", "/api/v1", "pods", namespaced=True)
+NODE = ResourceKind("Node", "/api/v1", "nodes", namespaced=False)
+LIMIT_RANGE = ResourceKind("LimitRange", "/api/v1", "limitranges", namespaced=True, snapshot_field="limit_ranges")
+RUNTIME_CLASS = ResourceKind(
     "RuntimeClass", "/apis/node.k8s.io/v1", "runtimeclasses", namespaced=False, snapshot_field="runtime_classes"
 )
-SURROUNDINGS = (NODE, LIMIT_RANGE, RUNTIME_CLASS)
+CLUSTER_OBJECT_KINDS = (NODE, LIMIT_RANGE, RUNTIME_CLASS)
 
 
-def trim(kind: Kind, item: dict[str, Any]) -> dict[str, Any]:
+def trim(kind: ResourceKind, item: dict[str, Any]) -> dict[str, Any]:
     """Drops what the service would drop, so that it neither fills the buffer nor leaves the cluster."""
     item["kind"] = kind.name  # the items of a list have none
     metadata = item["metadata"]

@@ -7,12 +7,10 @@ import time
 
 import pytest
 
-from service.collector.api_server import ApiServer, ClusterError
-from service.collector.follower import LostPlaceError
+from service.collector.api_server import ApiServer, ApiServerError
+from service.collector.buffer import SendBuffer
 from service.collector.kinds import LIMIT_RANGE
-from service.collector.outbox import Outbox
-from service.collector.pods import PodFollower
-from service.collector.surroundings import SurroundingsFollower
+from service.collector.watchers import ClusterObjectWatcher, PodWatcher, RelistError
 from tests.support.collecting import logged, wait_for_log
 from tests.support.control_plane import ADMIN_TOKEN
 from tests.support.objects import limit_range
@@ -78,22 +76,22 @@ def test_a_token_from_a_plugin_is_renewed(scene, plane, tmp_path):
 
 
 def test_a_cluster_that_was_restored_to_an_earlier_version_gets_no_heartbeat(scene, plane):
-    pods = PodFollower(ApiServer(str(plane.kubeconfig), None), None, 500, dict, threading.Event())
+    pods = PodWatcher(ApiServer(str(plane.kubeconfig), None), None, 500, dict, threading.Event())
     ahead = int(plane.ok("GET", scene.pods)["metadata"]["resourceVersion"]) + 10**6
-    outbox = Outbox(1024)
-    with pytest.raises(LostPlaceError, match="went back"):
-        pods.caught_up(str(ahead), int(time.time()), outbox)
-    assert outbox.wait_until_empty(0)
+    buffer = SendBuffer(1024)
+    with pytest.raises(RelistError, match="went back"):
+        pods.on_caught_up(str(ahead), int(time.time()), buffer)
+    assert buffer.wait_until_empty(0)
 
 
 def test_a_new_list_tells_of_a_limit_range_whose_deletion_was_missed(scene, plane):
-    path, parcels = f"/api/v1/namespaces/{scene.name}/limitranges", []
-    follower = SurroundingsFollower(ApiServer(str(plane.kubeconfig), None), LIMIT_RANGE, scene.name, 500)
+    path, batches = f"/api/v1/namespaces/{scene.name}/limitranges", []
+    watcher = ClusterObjectWatcher(ApiServer(str(plane.kubeconfig), None), LIMIT_RANGE, scene.name, 500)
     plane.ok("POST", path, limit_range(max={"cpu": "1"}))
-    follower.list_all(parcels.append)
+    watcher.list_all(batches.append)
     plane.ok("DELETE", f"{path}/limits")
-    follower.list_all(parcels.append)
-    events = [json.loads(line) for parcel in parcels for line in parcel.lines()]
+    watcher.list_all(batches.append)
+    events = [json.loads(line) for batch in batches for line in batch.lines()]
     assert [(event["type"], event["object"]["metadata"]["name"]) for event in events] == [
         ("ADDED", "limits"),
         ("DELETED", "limits"),
@@ -112,7 +110,7 @@ def test_in_a_cluster_it_uses_the_service_account_and_its_next_token(plane, tmp_
         monkeypatch.setenv(name, str(value))
     token.write_text("expired")
     api = ApiServer(None, None)
-    with pytest.raises(ClusterError, match="401"):
+    with pytest.raises(ApiServerError, match="401"):
         api.newest_version("/api/v1/pods")
     token.write_text(ADMIN_TOKEN)
     assert api.newest_version("/api/v1/pods").isdecimal()

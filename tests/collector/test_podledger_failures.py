@@ -1,11 +1,11 @@
-"""When podledger is away or says no, and when the collector itself restarts."""
+"""When podledger is unavailable or says no, and when the collector itself restarts."""
 
 import re
 import signal
 import time
 
-from service.client.connection import Connection
-from service.collector.parcels import Events
+from service.client.api import ServiceClient
+from service.collector.buffer import EventBatch
 from service.collector.sender import Sender
 from tests.support.collecting import logged, wait_for_log
 from tests.support.gateway import gateway
@@ -77,32 +77,32 @@ def test_past_the_buffer_it_says_so_and_lists_again(scene):
     assert b'"BOOKMARK","object":{},"observed_at":' in b"".join(delivered)
 
 
-def test_large_batches_are_split_and_poison_is_dropped(scene):
+def test_large_batches_are_split_and_a_bad_event_is_dropped(scene):
     def refuse(_, body):
-        return 413 if body.count(b"\n") >= 2 else 400 if b"poison" in body else None
+        return 413 if body.count(b"\n") >= 2 else 400 if b"bad-pod" in body else None
 
     names = [f"web-{number}" for number in range(5)]
-    for name in (*names, "poison"):
+    for name in (*names, "bad-pod"):
         scene.add_pod(name)
     with gateway(scene.url, refuse) as url:
         collector = scene.collect("--url", url, "--namespace", scene.name)
         collector.stop()
     assert scene.running() == set(names)
-    assert [entry["name"] for entry in logged(collector, "dropped an event that podledger cannot take")] == ["poison"]
+    assert [entry["name"] for entry in logged(collector, "dropped an event that podledger cannot take")] == ["bad-pod"]
 
 
 def test_an_event_that_always_breaks_the_service_is_dropped_but_not_during_an_outage(scene):
     refusals = []
 
     def refuse(_, body):
-        if len(refusals) < 8 or b"poison" in body:
+        if len(refusals) < 8 or b"bad-pod" in body:
             refusals.append(body)
             return 500
         return None
 
     with gateway(scene.url, refuse) as url:
-        sender = Sender(Connection(url), scene.name, None, lambda: "v1.34.3", patient=True)
-        sender.hurry.set()
-        for name in ("web", "poison"):
-            sender.deliver([Events.of("ADDED", [pod(name)], int(time.time()))])
+        sender = Sender(ServiceClient(url), scene.name, None, lambda: "v1.34.3", once=False)
+        sender.stopping.set()
+        for name in ("web", "bad-pod"):
+            sender.send([EventBatch.of("ADDED", [pod(name)], int(time.time()))])
     assert [item["name"] for item in scene.get(f"/v1/pods?cluster={scene.name}")["items"]] == ["web"]

@@ -1,0 +1,165 @@
+"""Keeps up with each kind: lists it, watches it, resumes, and lists again when a watch cannot go on."""
+
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import NoReturn
+
+from service.client.retry import backoff
+from service.collector.api_server import GONE, ApiServer, ApiServerError, KubeObject, WatchEvent
+from service.collector.buffer import AnyBatch, EventBatch, PolicyNames, SendBuffer, SnapshotBatch
+from service.collector.kinds import POD, ResourceKind, trim
+
+CLOCK_DRIFT_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
+
+
+class RelistError(Exception):
+    """The kind must be listed again, because watching on would miss something."""
+
+
+class Watcher(ABC):
+    """Runs the list-and-watch loop of one kind. A subclass turns what it sees into batches."""
+
+    def __init__(self, api: ApiServer, kind: ResourceKind, namespace: str | None, page_size: int) -> None:
+        self.api, self.kind, self.path, self.page_size = api, kind, kind.path(namespace), page_size
+
+    @abstractmethod
+    def list_all(self, put: Callable[[AnyBatch], None]) -> str:
+        """Lists the kind into `put`, and gives the resourceVersion to watch from."""
+
+    @abstractmethod
+    def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None: ...
+
+    @abstractmethod
+    def on_caught_up(self, version: str, until: int, buffer: SendBuffer) -> None:
+        """Handles a watch that ran its full time, so that no event from before `until` is still to come."""
+
+    def run(self, buffer: SendBuffer, watch_seconds: int) -> NoReturn:
+        version: str | None = None
+        failures = 0
+        while True:
+            try:
+                if version is None or failures:  # an API server that was down may be back as another version
+                    self.api.read_version()
+                version = version or self.list_all(buffer.put)
+                opened_at, opened = time.time(), time.monotonic()
+                for event in self.api.watch(self.path, version, watch_seconds):
+                    version, failures = event.object["metadata"]["resourceVersion"], 0
+                    if event.type != "BOOKMARK":
+                        self.on_event(event, int(time.time()), buffer)
+                if time.monotonic() - opened < watch_seconds - CLOCK_DRIFT_SECONDS:
+                    raise ApiServerError("the watch was closed early")
+                self.on_caught_up(version, int(min(time.time(), opened_at + watch_seconds)), buffer)
+                failures = 0
+            except RelistError as error:
+                log.warning("listing again", extra={"fields": {"kind": self.kind.name, "reason": str(error)}})
+                version = None
+                buffer.wait_until_empty()
+            except ApiServerError as error:
+                failures += 1
+                pause = backoff(failures)
+                fields = {"kind": self.kind.name, "reason": str(error), "retry_in": round(pause, 1)}
+                if error.status == GONE:
+                    version = None
+                    log.warning("listing again", extra={"fields": fields | {"status": GONE}})
+                else:
+                    log.warning("cannot read the cluster, and will try again", extra={"fields": fields})
+                time.sleep(pause)
+
+
+class PodWatcher(Watcher):
+    """Watches pods. It makes the heartbeats too, so that they queue behind the events and stop when the watch does."""
+
+    def __init__(
+        self,
+        api: ApiServer,
+        namespace: str | None,
+        page_size: int,
+        policy_names: PolicyNames,
+        lost_a_deletion: threading.Event,
+    ) -> None:
+        super().__init__(api, POD, namespace, page_size)
+        self._policy_names, self._lost_a_deletion = policy_names, lost_a_deletion
+
+    def list_all(self, put: Callable[[AnyBatch], None]) -> str:
+        self._lost_a_deletion.clear()
+        # A snapshot ends the pods that were last seen in an earlier second. So its time must be later than every
+        # sighting so far, and no later than the list, or it would end a pod that is created meanwhile.
+        time.sleep(1 - time.time() % 1)
+        now = int(time.time())
+        uids: list[str] = []
+        for page in self.api.pages(self.path, self.page_size):
+            if page.items:
+                uids += (item["metadata"]["uid"] for item in page.items)
+                put(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
+        put(SnapshotBatch(now, uids, self._policy_names))
+        return page.metadata.version
+
+    def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
+        _offer_or_relist(EventBatch.of(event.type, [trim(POD, event.object)], seen_at), buffer)
+
+    def on_caught_up(self, version: str, until: int, buffer: SendBuffer) -> None:
+        if self._lost_a_deletion.is_set():
+            raise RelistError("podledger did not take a deletion")
+        # An API server without its etcd, or on one that was restored, ends its watches on time with nothing in them.
+        newest = self.api.newest_version(self.path)
+        if newest.isdecimal() and version.isdecimal() and int(newest) < int(version):
+            raise RelistError(f"the cluster went back from resourceVersion {version} to {newest}")
+        _offer_or_relist(EventBatch.of("BOOKMARK", [{}], until), buffer)
+
+
+class ClusterObjectWatcher(Watcher):
+    """Watches Nodes, LimitRanges or RuntimeClasses. Between lists it sends only what changed."""
+
+    def __init__(self, api: ApiServer, kind: ResourceKind, namespace: str | None, page_size: int) -> None:
+        super().__init__(api, kind, namespace, page_size)
+        self.known: dict[str, KubeObject] = {}
+        self.listed = threading.Event()
+
+    def list_all(self, put: Callable[[AnyBatch], None]) -> str:
+        now, missing = int(time.time()), set(self.known)
+        for page in self.api.pages(self.path, self.page_size):
+            items = {_key(item): trim(self.kind, item) for item in page.items or ()}
+            missing -= items.keys()
+            self.known.update(items)
+            if items:
+                put(EventBatch.of("ADDED", items.values(), now))
+        for key in missing:
+            put(EventBatch.of("DELETED", [self.known.pop(key)], now))
+        self.listed.set()
+        return page.metadata.version
+
+    def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
+        key, item = _key(event.object), trim(self.kind, event.object)
+        if event.type == "DELETED":
+            self.known.pop(key, None)
+        elif self.known.get(key) == item:  # a node's status changes all the time, and its size hardly ever
+            return
+        else:
+            self.known[key] = item
+        batch = EventBatch.of(event.type, [item], seen_at)
+        if not buffer.offer(batch):
+            buffer.put(batch)
+
+    def on_caught_up(self, version: str, until: int, buffer: SendBuffer) -> None:
+        """Sends no heartbeat, since `as_of` is about pods."""
+
+
+def listed_policy_names(watchers: Iterable[ClusterObjectWatcher]) -> dict[str, list[str]]:
+    """Names the policies for a snapshot. A kind that could not be listed is left out, so the service keeps its own."""
+    return {w.kind.snapshot_field: list(w.known) for w in watchers if w.kind.snapshot_field and w.listed.is_set()}
+
+
+def _offer_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:
+    if not buffer.offer(batch):
+        raise RelistError(
+            f"the buffer of {buffer.capacity:,} bytes is full, so events are lost until podledger has taken it"
+        )
+
+
+def _key(item: KubeObject) -> str:
+    return f"{item['metadata'].get('namespace', '')}/{item['metadata']['name']}".lstrip("/")
