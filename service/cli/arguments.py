@@ -54,7 +54,7 @@ def files_in(names: list[str]) -> Iterator[str]:
 
 
 def add_service(parser: argparse.ArgumentParser) -> None:
-    """For the commands that are clients. Give the result to `Connection(options.url, options.token)`."""
+    """For the commands that are clients. Give the result to `ServiceClient(options.url, options.token)`."""
     url = os.environ.get("PODLEDGER_URL") or "http://127.0.0.1:8080"
     parser.add_argument(
         "--url", default=url, help="where podledger is (default $PODLEDGER_URL, or http://127.0.0.1:8080)"

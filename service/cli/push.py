@@ -1,26 +1,18 @@
 """`podledger push`"""
 
 import argparse
-import time
+from contextlib import closing
+from dataclasses import fields
 
 from service.cli.arguments import STANDARD_INPUT, add_service, files_in, parsed_by, whole_number
-from service.client import retries
-from service.client.connection import Connection
-from service.errors import FieldError, InvalidError, PodledgerError
+from service.cli.push_output import ProgressBar, print_message, print_result
+from service.client.api import ServiceClient
 from service.kube.replicas import MAX_REPLICAS
-from service.kube.times import format_time, parse_time
-from service.push.pages import in_pages
-from service.push.progress import Progress
-from service.push.read_ahead import read_ahead
-from service.push.roll import Roll
-from service.push.selection import Selection
-from service.push.sources import Source, share_read
-from service.push.staleness import Staleness
-from service.push.summary import summary, summary_of_failure
-from service.push.upload import MAX_KEPT, Upload
-from service.rendering.sections import printable
+from service.kube.times import parse_time
+from service.push.input_files import InputFile
+from service.push.run import PushOptions, push
+from service.push.upload import RETRY_SECONDS_AT_FIRST, RETRY_SECONDS_ONCE_ANSWERED
 
-PASSED_ON = ("cluster", "kubernetes", "namespace", "name", "nodes", "on_error")
 SOME_SKIPPED, STOPPED, INTERRUPTED = 1, 2, 130
 
 
@@ -49,51 +41,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=whole_number(0, 86_400),
         metavar="SECONDS",
         help="how long to try a request again while the service is away"
-        f" (default {retries.SECONDS_AT_FIRST}, and {retries.SECONDS_ONCE_ANSWERED} once it has answered)",
+        f" (default {RETRY_SECONDS_AT_FIRST}, and {RETRY_SECONDS_ONCE_ANSWERED} once it has answered)",
     )
     parser.epilog = "Exits with 1 if objects were skipped for errors, and with 2 if it stopped before the end."
 
 
-def run(options: argparse.Namespace) -> int:
-    # One time for every page and every retry is what makes sending twice harmless.
-    moment = int(time.time()) if options.observed_at is None else options.observed_at
-    query = {name: getattr(options, name) for name in PASSED_ON} | {"observed_at": (stamp := format_time(moment))}
-    roll, progress = _roll(options), Progress()
-    sources = [Source(None if name == STANDARD_INPUT else name) for name in files_in(options.files)]
-    selection = Selection(sources, roll, Staleness(moment) if options.observed_at is None else None)
-    connection = Connection(options.url, options.token)
-    upload = Upload(connection, retries.Retries(options.retry_for, progress.say), query, roll)
-    try:
-        progress.show(0, share_read(sources))
-        for page in read_ahead(in_pages(selection.entries(), options.page_size)):
-            upload.send(page)
-            progress.show(upload.tally.sent, share_read(sources))
-        if roll:
-            upload.complete(roll)
-    except (PodledgerError, KeyboardInterrupt) as error:
-        _give_reasons(progress, upload, selection, error.errors if isinstance(error, PodledgerError) else [])
-        progress.say(summary_of_failure(upload.tally, stamp, meant_to_complete=roll is not None))
-        return STOPPED if isinstance(error, PodledgerError) else INTERRUPTED
-    _give_reasons(progress, upload, selection, [])
-    print(printable(summary(upload.tally, selection.left_out, options.cluster, stamp)))
-    return SOME_SKIPPED if upload.tally.invalid else 0
-
-
-def _roll(options: argparse.Namespace) -> Roll | None:
-    if options.complete == "namespace" and not options.namespace:
-        raise InvalidError("is required with --complete namespace", "--namespace")
-    if not options.complete:
-        return None
-    return Roll(options.namespace if options.complete == "namespace" else None, options.allow_empty)
-
-
-def _give_reasons(progress: Progress, upload: Upload, selection: Selection, fatal: list[FieldError]) -> None:
-    tally = upload.tally
-    progress.clear()
-    stale = selection.staleness.warning() if selection.staleness and tally.sent else None
-    for warning in filter(None, (stale, *tally.warnings)):
-        progress.say(f"warning: {warning.message} [{warning.code}]")
-    for field_error in (*tally.errors, *fatal[:MAX_KEPT]):
-        progress.say(field_error)
-    if more := tally.not_kept + len(fatal[MAX_KEPT:]):
-        progress.say(f"and {more:,} more")
+def run(flags: argparse.Namespace) -> int:
+    options = PushOptions(**{field.name: getattr(flags, field.name) for field in fields(PushOptions)})
+    inputs = [InputFile(None if name == STANDARD_INPUT else name) for name in files_in(flags.files)]
+    client = ServiceClient(flags.url, flags.token)
+    with closing(ProgressBar()) as bar:
+        result = push(inputs, client, options, on_progress=bar.show, on_retry=print_message)
+    print_result(result, options)
+    if result.stopped_by:
+        return INTERRUPTED if isinstance(result.stopped_by, KeyboardInterrupt) else STOPPED
+    return SOME_SKIPPED if result.totals.invalid else 0

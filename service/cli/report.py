@@ -8,7 +8,7 @@ import msgspec
 
 from service.cli.arguments import add_service
 from service.cli.report_table import report_section
-from service.client.connection import Connection, RefusedError
+from service.client.api import RefusedError, ServiceClient
 from service.errors import FieldError
 from service.rendering.sections import as_text
 
@@ -44,16 +44,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    connection = Connection(options.url, options.token)
+    client = ServiceClient(options.url, options.token)
     query = {name: getattr(options, name) for name in PARAMETERS}
     try:
         if options.output == "csv":
-            sys.stdout.buffer.write(connection.request("/v1/reports", query | {"format": "csv"}))
+            sys.stdout.buffer.write(client.get("/v1/reports", query | {"format": "csv"}))
         elif options.output == "json":
-            reply = msgspec.json.encode(connection.json("/v1/reports", query))
+            reply = msgspec.json.encode(client.get_json("/v1/reports", query))
             sys.stdout.buffer.write(msgspec.json.format(reply) + b"\n")
         else:
-            print(as_text([report_section(connection.json("/v1/reports", query))]), end="")
+            print(as_text([report_section(client.get_json("/v1/reports", query))]), end="")
     except RefusedError as error:
         errors = [FieldError(_flag(f.field), f.message) if f.field in PARAMETERS else f for f in error.errors]
         raise RefusedError(error.status, errors) from None

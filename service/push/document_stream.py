@@ -1,4 +1,4 @@
-"""The documents that the service would find in a text, without holding the text."""
+"""Finds the same documents in a text as the service would, without holding the text."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,22 +11,20 @@ from service.errors import TooLargeError, UnreadableError
 from service.parsing import limits
 from service.parsing.body import STARTS_LIKE_JSON, split_values
 from service.parsing.documents import Batch, Document, stated_kind
-from service.parsing.json_stream import JsonStream
-from service.parsing.long_lists import LongList
+from service.parsing.streaming import JsonStream, LongList, YamlStream
 from service.parsing.yaml_reader import describe_error
-from service.parsing.yaml_stream import YamlStream
 from service.push.spool import Spool
 
 
 class DocumentStream:
-    def __init__(self, chunks: Iterator[str], whole: int = limits.OBJECT_BYTES) -> None:
-        """A text or a list that is no longer than `whole` is read in one piece, by the service's own reader."""
-        self._chunks, self._whole, self._batch = chunks, whole, Batch()
+    def __init__(self, chunks: Iterator[str], max_whole: int = limits.OBJECT_BYTES) -> None:
+        """Reads a text or a list of up to `max_whole` characters in one piece, with the service's own reader."""
+        self._chunks, self._max_whole, self._batch = chunks, max_whole, Batch()
         self.is_blank = False
 
     @property
     def incomplete(self) -> str | None:
-        """Once all is read: why this cannot be all the pods of anything."""
+        """Says why the text cannot be a complete snapshot, if it cannot. Known once all of it is read."""
         return "it is blank" if self.is_blank else self._batch.incomplete
 
     def __iter__(self) -> Iterator[Document]:
@@ -41,9 +39,9 @@ class DocumentStream:
     def _values(self) -> Iterator[Raw | LongList]:
         head = ""
         for chunk in self._chunks:
-            if len(head := head + chunk) > self._whole:
+            if len(head := head + chunk) > self._max_whole:
                 syntax = JsonStream if STARTS_LIKE_JSON.match(head.encode()) else YamlStream
-                return syntax(chain([head], self._chunks), self._whole).values()
+                return syntax(chain([head], self._chunks), self._max_whole).values()
         self.is_blank = not head.strip()
         return iter(() if self.is_blank else split_values(head.encode()))
 
@@ -59,10 +57,10 @@ class DocumentStream:
             kind = self._kind_so_far(long_list)
             for text in waiting:
                 yield from self._batch.take(Raw(text), kind)
-        self._batch.take(long_list.emptied())  # notes a missing kind or a continue token
+        self._batch.take(long_list.without_items())  # notes a missing kind or a continue token
 
     def _kind_so_far(self, long_list: LongList) -> str | None:
-        kind = stated_kind(long_list.emptied())
+        kind = stated_kind(long_list.without_items())
         if kind and not kind.endswith("List"):
             raise UnreadableError("holds a long list whose kind does not end in List: is it cut short?")
         return kind

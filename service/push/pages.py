@@ -1,42 +1,53 @@
-"""Documents packed into request bodies, and the way back from a place in a body to a place in a file."""
+"""Packs documents into request bodies, and maps a place in a body back to its place in a file."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
-from service.errors import FieldError
-from service.parsing.decoding import NULL
+from service.errors import FieldError, WarningMessage
+from service.history.snapshots import lacks_uid
 from service.parsing.documents import Document
 from service.parsing.limits import MIB
 
 PAGE_BYTES = 8 * MIB
+PLACE_IN_WARNING = re.compile(r"^document (\d+)")
 
 
-class Origin(NamedTuple):
-    source: str
-    document: int
-    lacks_uid: bool  # a Pod with a status, yet no uid that can be read
-
-    def locate(self, field_error: FieldError) -> FieldError:
-        return FieldError(self.source, str(msgspec.structs.replace(field_error, document=self.document)))
+class DocumentOrigin(NamedTuple):
+    file: str
+    document: int  # its index in that file
+    lacks_uid: bool
 
 
-class Entry(NamedTuple):
+class PageItem(NamedTuple):
     text: bytes
-    origin: Origin
+    origin: DocumentOrigin
 
 
-class Page(NamedTuple):
+class IngestPage(NamedTuple):
+    """The body of one request, and where each of its documents came from."""
+
     body: bytes
-    origins: list[Origin]
+    origins: list[DocumentOrigin]
 
-    def locate(self, field_error: FieldError) -> FieldError:
-        return field_error if field_error.document is None else self.origins[field_error.document].locate(field_error)
+    def locate_error(self, error: FieldError) -> FieldError:
+        if error.document is None:
+            return error
+        origin = self.origins[error.document]
+        return FieldError(origin.file, str(msgspec.structs.replace(error, document=origin.document)))
+
+    def locate_warning(self, warning: WarningMessage) -> WarningMessage:
+        def in_its_file(place: re.Match[str]) -> str:
+            origin = self.origins[int(place[1])]
+            return f"{origin.file}: document {origin.document}"
+
+        return WarningMessage(warning.code, PLACE_IN_WARNING.sub(in_its_file, warning.message))
 
 
-def entry_of(document: Document, source: str) -> Entry:
-    """Puts back what the document's list and watch event said about it."""
+def page_item(document: Document, file: str) -> PageItem:
+    """Encodes a document together with what its list and its watch event said about it."""
     value: Any = document.raw
     if document.event == "BOOKMARK":
         value = None
@@ -44,23 +55,22 @@ def entry_of(document: Document, source: str) -> Entry:
         value = {"kind": f"{document.kind}List", "items": [value]}
     if document.event:
         value = {"type": document.event, "observed_at": document.observed_at, "object": value}
-    lacks_uid = document.kind == "Pod" and not document.uid and document.status != NULL
-    return Entry(msgspec.json.encode(value), Origin(source, document.index, lacks_uid))
+    return PageItem(msgspec.json.encode(value), DocumentOrigin(file, document.index, lacks_uid(document)))
 
 
-def in_pages(entries: Iterable[Entry], most: int, most_bytes: int = PAGE_BYTES) -> Iterator[Page]:
-    """At least one page, so that the service has its say on the parameters even when there is nothing to store."""
-    pending: list[Entry] = []
+def in_pages(items: Iterable[PageItem], max_items: int, max_bytes: int = PAGE_BYTES) -> Iterator[IngestPage]:
+    """Yields at least one page, so that the service checks the parameters even when there is nothing to store."""
+    pending: list[PageItem] = []
     size = 0
-    for entry in entries:
-        if pending and (len(pending) == most or size + len(entry.text) > most_bytes):
+    for item in items:
+        if pending and (len(pending) == max_items or size + len(item.text) > max_bytes):
             yield _page(pending)
             pending, size = [], 0
-        pending.append(entry)
-        size += len(entry.text)
+        pending.append(item)
+        size += len(item.text)
     yield _page(pending)
 
 
-def _page(entries: list[Entry]) -> Page:
-    body = b'{"kind":"List","items":[%b]}' % b",".join(entry.text for entry in entries)
-    return Page(body, [entry.origin for entry in entries])
+def _page(items: list[PageItem]) -> IngestPage:
+    body = b'{"kind":"List","items":[%b]}' % b",".join(item.text for item in items)
+    return IngestPage(body, [item.origin for item in items])

@@ -1,4 +1,4 @@
-"""Things that must wait their turn, on disk once they are many."""
+"""Keeps values for later, in memory at first and on disk once they are many."""
 
 import pickle
 from collections.abc import Iterator
@@ -11,26 +11,26 @@ from service.parsing.limits import MIB
 
 T = TypeVar("T")
 
-IN_MEMORY = 8 * MIB
+IN_MEMORY_BYTES = 8 * MIB
 
 
 class Spool(Generic[T]):
-    """The file has no name, so nothing else reads it and nothing is left behind."""
+    """A list that is written, then read. Its file has no name, so nothing else reads it and nothing is left behind."""
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (see close)
+        self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (see close)
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
-    def add(self, thing: T) -> None:
-        with _disk():
-            pickle.dump(thing, self._file)
+    def add(self, value: T) -> None:
+        with _disk_errors():
+            pickle.dump(value, self._file)
         self._count += 1
 
     def __iter__(self) -> Iterator[T]:
-        with _disk():
+        with _disk_errors():
             self._file.seek(0)
             for _ in range(self._count):
                 yield pickle.load(self._file)
@@ -40,7 +40,7 @@ class Spool(Generic[T]):
 
 
 @contextmanager
-def _disk() -> Iterator[None]:
+def _disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

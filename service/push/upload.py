@@ -1,93 +1,113 @@
-"""Sending pages with one time, and adding up the receipts."""
+"""Sends pages, repeats a request while the service is unavailable, and adds up the receipts."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TypeVar
 
-import msgspec
-
-from service.client.connection import Connection, RefusedError
-from service.client.retries import Retries
+from service.client.api import IngestReceipt, NoReceiptError, RefusedError, ServiceClient, ServiceUnavailableError
+from service.client.retry import FailedAttempt, with_retries
 from service.errors import FieldError, WarningMessage
-from service.push.pages import Page
-from service.push.roll import Roll
+from service.history.snapshots import Snapshot
+from service.kube.times import format_time
+from service.push.pages import DocumentOrigin, IngestPage
 
-COUNTS = ("pods", "new", "changed", "unchanged", "declared", "remembered")
-MAX_KEPT = 100
-PLACE_IN_WARNING = re.compile(r"^document (\d+)")
+T = TypeVar("T")
+
+RETRY_SECONDS_AT_FIRST = 10  # the address may just be wrong
+RETRY_SECONDS_ONCE_ANSWERED = 120  # enough for a restart or a failover
+MAX_MESSAGES = 100
 
 
 @dataclass(slots=True)
-class Tally:
+class UploadTotals:
+    """The sum of the receipts so far."""
+
     sent: int = 0
-    counts: Counter[str] = field(default_factory=Counter)
-    skipped: Counter[str] = field(default_factory=Counter)
+    pods: int = 0
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    declared: int = 0
+    remembered: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # by kind
     invalid: int = 0  # objects that were skipped for an error
-    errors: list[FieldError] = field(default_factory=list)  # the first MAX_KEPT
+    errors: list[FieldError] = field(default_factory=list)  # the first MAX_MESSAGES
     warnings: list[WarningMessage] = field(default_factory=list)  # likewise
-    not_kept: int = 0
+    more_messages: int = 0
     presumed_gone: int | None = None  # None unless a snapshot was completed
     unanswered: bool = False  # the last request may or may not have been carried out
 
+    def add(self, receipt: IngestReceipt, page: IngestPage) -> None:
+        self.sent += len(page.origins)
+        self.pods += receipt.pods
+        self.new += receipt.new
+        self.changed += receipt.changed
+        self.unchanged += receipt.unchanged
+        self.declared += receipt.declared
+        self.remembered += receipt.remembered
+        self.skipped.update(receipt.skipped)
+        self.invalid += len(_invalid_documents(receipt, page))
+        self._keep_first(self.errors, list(map(page.locate_error, receipt.errors)))
+        self._keep_first(self.warnings, list(map(page.locate_warning, receipt.warnings)))
+
+    def _keep_first(self, kept: list[T], more: list[T]) -> None:
+        room = MAX_MESSAGES - len(kept)
+        kept += more[:room]
+        self.more_messages += len(more[room:])
+
 
 @dataclass(slots=True)
-class Upload:
-    connection: Connection
-    retries: Retries
-    query: Mapping[str, Any]
-    roll: Roll | None
-    tally: Tally = field(default_factory=Tally)
+class Uploader:
+    client: ServiceClient
+    cluster: str
+    retry_seconds: int | None  # for each request, from its first failure
+    on_retry: Callable[[str], None]
+    totals: UploadTotals = field(default_factory=UploadTotals)
+    _has_answered: bool = False
 
-    def send(self, page: Page) -> None:
+    def send_page(self, page: IngestPage, parameters: dict[str, str | int | None]) -> set[DocumentOrigin]:
+        """Sends a page, and gives the documents in it that the service skipped for an error."""
         try:
-            receipt = self._post("/v1/ingest", self.query, page.body)
-        except RefusedError as error:
-            raise RefusedError(error.status, list(map(page.locate, error.errors))) from None
-        tally, errors = self.tally, msgspec.convert(receipt["errors"], list[FieldError])
-        invalid = {page.origins[field_error.document] for field_error in errors if field_error.document is not None}
-        tally.sent += len(page.origins)
-        tally.counts.update({name: receipt[name] for name in COUNTS})
-        tally.skipped.update(receipt["skipped"])
-        tally.invalid += len(invalid)
-        self._keep(tally.errors, list(map(page.locate, errors)))
-        self._keep(tally.warnings, [_located(WarningMessage(**warning), page) for warning in receipt["warnings"]])
-        for origin in invalid:
-            if self.roll and origin.lacks_uid:
-                self.roll.doubt(origin.source, "the uid of a skipped pod cannot be read")
+            receipt = self._request(partial(self.client.ingest, {"cluster": self.cluster, **parameters}, page.body))
+        except RefusedError as refusal:
+            raise RefusedError(refusal.status, list(map(page.locate_error, refusal.errors))) from None
+        self.totals.add(receipt, page)
+        return _invalid_documents(receipt, page)
 
-    def complete(self, roll: Roll) -> None:
+    def complete(self, snapshot: Snapshot) -> None:
         query = {
-            "cluster": self.query["cluster"],
-            "observed_at": self.query["observed_at"],
-            "namespace": roll.namespace,
-            "allow_empty": "true",  # the roll has judged that, and it knows of the DELETED pods too
+            "cluster": self.cluster,
+            "observed_at": format_time(snapshot.time),
+            "namespace": snapshot.namespace,
+            "allow_empty": "true",  # SnapshotUids has judged that, and it knows of the DELETED pods too
         }
-        receipt = self._post("/v1/snapshots", query, msgspec.json.encode({"uids": roll.uids()}))
-        self.tally.presumed_gone = receipt["presumed_gone"]
+        receipt = self._request(partial(self.client.complete_snapshot, query, {"uids": list(snapshot.uids)}))
+        self.totals.presumed_gone = receipt.presumed_gone
 
-    def _post(self, path: str, query: Mapping[str, Any], body: bytes) -> Any:
-        self.tally.unanswered = True
+    def _request(self, request: Callable[[], T]) -> T:
+        default_seconds = RETRY_SECONDS_ONCE_ANSWERED if self._has_answered else RETRY_SECONDS_AT_FIRST
+        seconds = default_seconds if self.retry_seconds is None else self.retry_seconds
+
+        def announce(failed: FailedAttempt) -> None:
+            if failed.number == 1:
+                self.on_retry(f"{failed.reason}; trying again for up to {seconds} s")
+
+        self.totals.unanswered = True
         try:
-            receipt = self.retries(lambda: self.connection.json(path, query, body))
-        except RefusedError:
-            self.tally.unanswered = False
+            receipt = with_retries(
+                request,
+                retry_if=lambda error: isinstance(error, ServiceUnavailableError),
+                seconds=seconds,
+                on_retry=announce,
+            )
+        except RefusedError as refusal:
+            self.totals.unanswered = isinstance(refusal, NoReceiptError)
             raise
-        if not (isinstance(receipt, dict) and "presumed_gone" in receipt):
-            raise RefusedError(200, [FieldError(None, f"{self.connection.url} is not podledger: it gave no receipt")])
-        self.tally.unanswered = False
+        self.totals.unanswered, self._has_answered = False, True
         return receipt
 
-    def _keep(self, kept: list[Any], more: list[Any]) -> None:
-        room = MAX_KEPT - len(kept)
-        kept += more[:room]
-        self.tally.not_kept += len(more[room:])
 
-
-def _located(warning: WarningMessage, page: Page) -> WarningMessage:
-    def in_its_file(place: re.Match[str]) -> str:
-        origin = page.origins[int(place[1])]
-        return f"{origin.source}: document {origin.document}"
-
-    return WarningMessage(warning.code, PLACE_IN_WARNING.sub(in_its_file, warning.message))
+def _invalid_documents(receipt: IngestReceipt, page: IngestPage) -> set[DocumentOrigin]:
+    return {page.origins[error.document] for error in receipt.errors if error.document is not None}

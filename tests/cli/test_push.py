@@ -3,10 +3,12 @@ import json
 import os
 import pty
 import re
+import socket
 import subprocess
 import threading
 import uuid
 from contextlib import contextmanager, suppress
+from functools import reduce
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -219,15 +221,53 @@ def test_it_gives_up(push):
     assert "cannot reach podledger" in errors
 
 
-def test_a_terminal_gets_progress(server, cluster, tmp_path):
-    (tmp_path / "pods.json").write_bytes(as_list(*pods(3)))
+def on_a_terminal(*arguments, stdin=b""):
+    """All that `push` writes there."""
     ours, theirs = pty.openpty()
-    arguments = [tmp_path / "pods.json", "--url", server.url, "--cluster", cluster, "--observed-at", at(1)]
-    shown = b""
-    with subprocess.Popen([PODLEDGER, "push", *arguments, "--page-size=2"], stdout=theirs, stderr=theirs):
+    command, shown = [PODLEDGER, "push", *arguments, "--observed-at", at(1), "--page-size=2"], b""
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
+        process.stdin.write(stdin)
+        process.stdin.close()
         with suppress(OSError):  # how Linux ends a terminal
             while more := os.read(ours, 4096):
                 shown += more
     os.close(ours)
-    assert re.search(rb"100% read, 2 sent\r.*3 sent\r\x1b\[KStored 3 pods", shown)
+    return shown.decode()
+
+
+def lines_left(shown):
+    """What stays on the screen, where a carriage return lets later text cover earlier text."""
+    return [
+        reduce(lambda line, text: text + line[len(text) :], written.split("\r")).rstrip()
+        for written in shown.split("\n")
+    ]
+
+
+def test_a_terminal_gets_progress(server, cluster, tmp_path):
+    (tmp_path / "pods.json").write_bytes(as_list(*pods(3)))
+    shown = on_a_terminal(tmp_path / "pods.json", "--url", server.url, "--cluster", cluster)
+    assert re.search(r"\[ {20}\] 0% read, 0 sent\r\[#{20}\] 100% read, 2 sent\r.*3 sent\r +\rStored 3 pods", shown)
+    assert lines_left(shown) == [f"Stored 3 pods (3 new) in cluster {cluster} at {at(1)}", ""]
+
+
+def test_messages_go_above_the_progress_of_a_pipe_and_cannot_drive_the_terminal(server, cluster):
+    body = as_list(*pods(2), pod("\x1b[2J", uid="odd"))
+    with lossy_proxy(server) as (url, _):
+        shown = on_a_terminal("-", "--url", url, "--cluster", cluster, "--on-error=skip", stdin=body)
+    assert re.search(r"^\r0 sent\r.*trying again for up to 10 s\r\n\r0 sent\r2 sent\r3 sent\r", shown)
+    retry, error, summary, _ = lines_left(shown)
+    assert retry.startswith(f"podledger: {url} answered with HTTP 503")
+    assert error.startswith(r"podledger: standard input: document 2 (\x1b[2J)")
+    assert summary.startswith("Stored 2 pods")
+    assert "\x1b" not in shown
+
+
+def test_ctrl_c_says_what_was_stored(processes):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        (processes.folder / "pods.json").write_bytes(as_list(pod()))
+        pushing = processes.start("push", "pods.json", "--url", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with silent.accept()[0]:
+            assert pushing.stop() == 130
+    assert "stopped after storing nothing; the last request got no receipt" in pushing.log.read_text()

@@ -1,4 +1,4 @@
-"""Files and standard input, as text in chunks."""
+"""Reads files and standard input, plain or gzipped, as text in chunks."""
 
 import gzip
 import io
@@ -15,9 +15,9 @@ from service.parsing.body import GZIP_MAGIC
 CHUNK_CHARACTERS = 2**20
 
 
-class Source:
+class InputFile:
     def __init__(self, path: str | None) -> None:
-        """None is standard input. A mistyped name fails here, before anything is sent."""
+        """Finds the file, or standard input for None, so that a mistyped name fails before anything is sent."""
         self._path, self.name = path, "standard input" if path is None else path
         try:
             status = os.fstat(0) if path is None else Path(path).stat()
@@ -43,8 +43,8 @@ class Source:
             raise UnreadableError(error.strerror or "cannot be read") from None
 
 
-def share_read(sources: list[Source]) -> float | None:
-    """None if a pipe is among them."""
-    if any(source.size is None for source in sources):
+def share_read(files: list[InputFile]) -> float | None:
+    """Gives the share of all bytes that was read so far, or None if a pipe is among the files."""
+    if any(file.size is None for file in files):
         return None
-    return min(1, sum(source.bytes_read for source in sources) / max(1, sum(source.size or 0 for source in sources)))
+    return min(1, sum(file.bytes_read for file in files) / max(1, sum(file.size or 0 for file in files)))

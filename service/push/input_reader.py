@@ -1,0 +1,70 @@
+"""Chooses which documents of the input are sent, and in what order."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from service.errors import FieldError, InvalidError, PodledgerError, UnreadableError
+from service.history.snapshots import SnapshotUids, StaleDumpCheck
+from service.parsing.cluster_objects import REMEMBERED_KINDS
+from service.parsing.documents import Document
+from service.parsing.manifests import Defaults, has_pods, read_manifest
+from service.push.document_stream import DocumentStream
+from service.push.input_files import InputFile
+from service.push.pages import PageItem, page_item
+from service.push.spool import Spool
+
+
+@dataclass(slots=True)
+class InputReader:
+    """Reads the files, and applies the rules that need all of the input, since the service sees one page at a time."""
+
+    files: list[InputFile]
+    snapshot_uids: SnapshotUids | None
+    stale_check: StaleDumpCheck | None
+    left_out: Counter[str] = field(default_factory=Counter)  # by kind
+
+    def items(self) -> Iterator[PageItem]:
+        """Yields manifests last, so that the service knows every LimitRange and RuntimeClass when it reads them."""
+        with closing(Spool[PageItem]()) as manifests:
+            for file in self.files:
+                for document in self._documents(file):
+                    if has_pods(document):
+                        if self.snapshot_uids:
+                            self.snapshot_uids.add_document(document)
+                        if self.stale_check:
+                            _check_age(document, self.stale_check)
+                        if document.is_observed_pod:
+                            yield page_item(document, file.name)
+                        else:
+                            manifests.add(page_item(document, file.name))
+                    elif document.event == "BOOKMARK" or document.kind in REMEMBERED_KINDS:
+                        yield page_item(document, file.name)
+                    else:  # the service would skip it, and a Secret should not travel for that
+                        self.left_out[document.kind[:100]] += 1
+            yield from manifests
+
+    def _documents(self, file: InputFile) -> Iterator[Document]:
+        stream = DocumentStream(file.chunks())
+        try:
+            yield from stream
+        except PodledgerError as failure:
+            raise UnreadableError([FieldError(file.name, str(error)) for error in failure.errors]) from None
+        if stream.is_blank and len(self.files) == 1:  # among others, it is an empty template
+            raise UnreadableError("is blank", file.name)
+        if self.snapshot_uids and stream.incomplete:
+            self.snapshot_uids.mark_incomplete(file.name, stream.incomplete)
+
+
+def _check_age(document: Document, check: StaleDumpCheck) -> None:
+    """Gives a pod's timestamps to the check, but only while it matters, because decoding them is slow."""
+    check.add_document(document)
+    if check.ruled_out or not document.is_observed_pod:
+        return
+    try:
+        lifecycle = read_manifest(document, Defaults(), check.now, []).lifecycle
+    except InvalidError:
+        return  # the service will say why
+    if lifecycle:
+        check.add_pod(lifecycle.newest, running=not (lifecycle.finished or document.event == "DELETED"))
