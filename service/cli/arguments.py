@@ -1,42 +1,44 @@
-"""What the commands' arguments share."""
+"""Types of argument that several commands share."""
 
-import argparse
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
+
+import click
 
 from service.errors import InvalidError
 
-T = TypeVar("T")
-
 STANDARD_INPUT = "-"
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
+FILES_HELP = "FILE is JSON or YAML, plain or .gz; a folder; or - for standard input."
 
 
-def parsed_by(parse: Callable[[str], T]) -> Callable[[str], T]:
-    """Lets argparse show our parser's own message."""
+class ParsedBy(click.ParamType[Any]):
+    """Converts with one of our parsers, and shows the message of its ValueError."""
 
-    def convert(text: str) -> T:
+    name = "text"
+
+    def __init__(self, parse: Callable[[str], object]) -> None:
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            return parse(text)
+            return self._parse(value) if isinstance(value, str) else value  # a default may be parsed already
         except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return convert
+            self.fail(str(error), param, ctx)
 
 
-def whole_number(least: int, most: int) -> Callable[[str], int]:
+def whole_number(least: int, most: int) -> ParsedBy:
     def parse(text: str) -> int:
         if not text.isdecimal() or not least <= int(text) <= most:
             raise ValueError(f"{text!r} must be a whole number from {least} to {most}")
         return int(text)
 
-    return parsed_by(parse)
+    return ParsedBy(parse)
 
 
-def files_in(names: list[str]) -> Iterator[str]:
-    """A folder stands for the JSON and YAML files below it, in order of name, but for hidden ones."""
+def files_in(names: Iterable[str]) -> Iterator[str]:
+    """Yields the names, with each folder replaced by the JSON and YAML files below it, sorted, but for hidden ones."""
     for name in names:
         if name == STANDARD_INPUT or not (folder := Path(name)).is_dir():
             yield name
@@ -51,14 +53,3 @@ def files_in(names: list[str]) -> Iterator[str]:
         if not found:
             raise InvalidError("this folder has no JSON or YAML files", name)
         yield from found
-
-
-def add_service(parser: argparse.ArgumentParser) -> None:
-    """For the commands that are clients. Give the result to `ServiceClient(options.url, options.token)`."""
-    url = os.environ.get("PODLEDGER_URL") or "http://127.0.0.1:8080"
-    parser.add_argument(
-        "--url", default=url, help="where podledger is (default $PODLEDGER_URL, or http://127.0.0.1:8080)"
-    )
-    parser.add_argument(
-        "--token", default=os.environ.get("PODLEDGER_TOKEN"), help="default $PODLEDGER_TOKEN, which ps cannot see"
-    )

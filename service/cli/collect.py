@@ -1,11 +1,15 @@
 """`podledger collect`"""
 
-import argparse
 import gc
 import signal
 from importlib.util import find_spec
+from typing import Any
 
-from service.cli.arguments import add_service, parsed_by, whole_number
+import click
+
+from service.cli.arguments import ParsedBy, whole_number
+from service.cli.client_options import token_option, url_option
+from service.cli.command import Command
 from service.client.api import ServiceClient
 from service.errors import InvalidError, quoted
 from service.kube.names import parse_cluster, parse_namespace
@@ -13,32 +17,44 @@ from service.kube.quantity import NANO, parse_quantity
 from service.logs import log_as_json
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_service(parser)
-    add = parser.add_argument
-    add("--cluster", type=parsed_by(parse_cluster), default="default", help="its name in podledger (default default)")
-    add("--kubeconfig", metavar="FILE", help="default $KUBECONFIG, ~/.kube/config, or the pod's service account")
-    add("--context", help="of the kubeconfig (default its current one)")
-    add("-n", "--namespace", type=parsed_by(parse_namespace), help="only this one, without nodes and RuntimeClasses")
-    add("--once", action="store_true", help="send one snapshot and exit")
-    add(
-        "--buffer",
-        type=parsed_by(_bytes),
-        default="64Mi",
-        metavar="SIZE",
-        help="compressed events to keep while podledger is away (default %(default)s)",
-    )
-    add(
-        "--heartbeat",
-        type=whole_number(1, 3600),
-        default=30,
-        metavar="SECONDS",
-        help="how often to say that running pods still run (default %(default)s)",
-    )
-    add("--page-size", type=whole_number(1, 10_000), default=500, metavar="N", help="of a list (default %(default)s)")
+def _parse_buffer_size(text: str) -> int:
+    if (size := parse_quantity(text).nanos // NANO) < 1024:
+        raise ValueError(f"{quoted(text)} must be at least 1Ki, such as 64Mi")
+    return size
 
 
-def run(options: argparse.Namespace) -> int:
+@click.command(cls=Command)
+@url_option
+@token_option
+@click.option(
+    "--cluster", type=ParsedBy(parse_cluster), default="default", help="its name in podledger (default default)"
+)
+@click.option("--kubeconfig", metavar="FILE", help="default $KUBECONFIG, ~/.kube/config, or the pod's service account")
+@click.option("--context", help="of the kubeconfig (default its current one)")
+@click.option(
+    "-n", "--namespace", type=ParsedBy(parse_namespace), help="only this one, without nodes and RuntimeClasses"
+)
+@click.option("--once", is_flag=True, help="send one snapshot and exit")
+@click.option(
+    "--buffer",
+    "buffer_bytes",
+    type=ParsedBy(_parse_buffer_size),
+    default="64Mi",
+    metavar="SIZE",
+    help="compressed events to keep while podledger is unavailable (default 64Mi)",
+)
+@click.option(
+    "--heartbeat",
+    "heartbeat_seconds",
+    type=whole_number(1, 3600),
+    default=30,
+    metavar="SECONDS",
+    help="how often to say that running pods still run (default 30)",
+)
+@click.option("--page-size", type=whole_number(1, 10_000), default=500, metavar="N", help="of a list (default 500)")
+def collect_command(
+    url: str, token: str | None, kubeconfig: str | None, context: str | None, once: bool, **flags: Any
+) -> int:
     if find_spec("kubernetes") is None:
         raise InvalidError(
             'collect needs the Kubernetes client: run `pip install ".[collect]"` in a clone of podledger'
@@ -51,15 +67,8 @@ def run(options: argparse.Namespace) -> int:
     gc.set_threshold(100_000)  # pages have no cycles, and looking for them took a third of a list's time
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    client, api = ServiceClient(options.url, options.token), ApiServer(options.kubeconfig, options.context)
-    plan = CollectorOptions(options.cluster, options.namespace, options.page_size, options.buffer, options.heartbeat)
-    if options.once:
-        collect_once(api, client, plan)
+    client, api, options = ServiceClient(url, token), ApiServer(kubeconfig, context), CollectorOptions(**flags)
+    if once:
+        collect_once(api, client, options)
         return 0
-    return 0 if collect_until_interrupted(api, client, plan) else 1
-
-
-def _bytes(text: str) -> int:
-    if (size := parse_quantity(text).nanos // NANO) < 1024:
-        raise ValueError(f"{quoted(text)} must be at least 1Ki, such as 64Mi")
-    return size
+    return 0 if collect_until_interrupted(api, client, options) else 1

@@ -1,4 +1,4 @@
-"""Gunicorn, run in this process."""
+"""Runs gunicorn in this process."""
 
 import gc
 import logging
@@ -17,7 +17,7 @@ THREADS = 4
 GRACE_SECONDS = 25  # within the 30 that Kubernetes allows by default
 
 
-class Server(BaseApplication):  # type: ignore[misc]
+class GunicornServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: Flask, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
         self._app = app
         self._configuration = {
@@ -47,7 +47,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 
 def _quit_at_once_on_ctrl_c(_: object) -> None:
-    """Open transactions roll back.
+    """Makes a worker exit at once on Ctrl-C. Open transactions roll back.
 
     A worker gets both the terminal's SIGINT and the master's SIGQUIT, and gunicorn's own handler takes a lock, so the
     second can hang in the first. It also waits for every thread, even one that a silent client holds.
@@ -58,7 +58,7 @@ def _quit_at_once_on_ctrl_c(_: object) -> None:
 
 class _RootLogger(Logger):  # type: ignore[misc]
     def setup(self, cfg: object) -> None:
-        """Gunicorn's messages go where ours do, as JSON."""
+        """Sends gunicorn's messages where ours go, as JSON."""
         self.loglevel = logging.INFO
         self.error_log.setLevel(logging.INFO)
         self.error_log.propagate = True
@@ -66,7 +66,7 @@ class _RootLogger(Logger):  # type: ignore[misc]
 
 @contextmanager
 def shared_metrics() -> Iterator[None]:
-    """Workers count in files in one folder. prometheus_client looks for it when it is first imported."""
+    """Makes the folder that all workers count in. prometheus_client looks for it when it is first imported."""
     master = os.getpid()
     folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="podledger-metrics-")
     try:

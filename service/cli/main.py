@@ -1,64 +1,99 @@
-"""Picks the command, and imports only that one, so that `calc` starts without the server's libraries."""
+"""Runs a command and turns its outcome into an exit status."""
 
-import argparse
 import io
 import os
 import sys
 from importlib import import_module
+from typing import NamedTuple
 
+import click
+
+from service.cli.command import Group
 from service.errors import PodledgerError
 from service.rendering.sections import printable
 
-COMMANDS = {
-    "serve": "migrate the database and run the service",
-    "calc": "print what manifests reserve, or what a change to them costs, with no server",
-    "collect": "watch a cluster and send its pods to the service",
-    "push": "send files, folders or standard input to the service",
-    "report": "print a report from the service, as a table or CSV",
-    "token": "create, list and revoke access tokens",
-    "migrate": "bring the database's schema up to date",
-    "backup": "write the whole database to a file",
-    "restore": "read a backup into an empty database",
-    "verify": "check the rollups against the holds, and repair them",
-}
-BAD_INPUT = 2  # as argparse has it; 1 is for a check that fails
+BAD_INPUT = 2  # 1 is for a check that fails
+INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports those signals
 MAX_ERRORS_SHOWN = 100
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        print("podledger", import_module("importlib.metadata").version("podledger"))
-        parser.exit()
+class _LazyCommand(NamedTuple):
+    module: str  # in service.cli, where the command is NAME_command
+    summary: str
+
+
+COMMANDS = {
+    "serve": _LazyCommand("serve", "migrate the database and run the service"),
+    "calc": _LazyCommand("calc", "print what manifests reserve, or what a change to them costs, with no server"),
+    "collect": _LazyCommand("collect", "watch a cluster and send its pods to the service"),
+    "push": _LazyCommand("push", "send files, folders or standard input to the service"),
+    "report": _LazyCommand("report", "print a report from the service, as a table or CSV"),
+    "token": _LazyCommand("token", "create, list and revoke access tokens"),
+    "migrate": _LazyCommand("database", "bring the database's schema up to date"),
+    "backup": _LazyCommand("database", "write the whole database to a file"),
+    "restore": _LazyCommand("database", "read a backup into an empty database"),
+    "verify": _LazyCommand("database", "check the rollups against the holds, and repair them"),
+}
+
+
+class _LazyGroup(Group):
+    """Imports only the command that is asked for, so that `calc` starts without the server's libraries."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, summary = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"service.cli.{module}"), f"{cmd_name}_command")
+        command.help = f"{summary[0].upper()}{summary[1:]}."
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, command.summary) for name, command in COMMANDS.items()])
+
+
+@click.group(cls=_LazyGroup, no_args_is_help=False, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="podledger", message="podledger %(version)s", help="print the version")
+def podledger() -> None:
+    """What Kubernetes reserves for each pod, why, and for how long."""
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser(
-        "podledger", description="What Kubernetes reserves for each pod, why, and for how long."
-    )
-    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if arguments[:1] == [name]:
-            command = import_module(f"service.cli.{name}")
-            command.configure(subparser)
-            subparser.set_defaults(run=command.run)
-    options = parser.parse_args(arguments or ["--help"])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # for JSON and Markdown that are redirected, whatever the locale
     try:
-        status: int = options.run(options)
+        # Not click's own main(), which exits with 1 on Ctrl-C and on a broken pipe.
+        with podledger.make_context("podledger", arguments or ["--help"]) as context:
+            status: int | None = podledger.invoke(context)
         sys.stdout.flush()
+    except click.exceptions.Exit as done:  # --help or --version
+        return done.exit_code
+    except click.UsageError as error:
+        _print_usage_error(error)
+        return BAD_INPUT
     except PodledgerError as error:
-        for field_error in error.errors[:MAX_ERRORS_SHOWN]:
-            print(f"podledger: {printable(str(field_error))}", file=sys.stderr)
-        if len(error.errors) > MAX_ERRORS_SHOWN:
-            print(f"podledger: and {len(error.errors) - MAX_ERRORS_SHOWN} more errors", file=sys.stderr)
+        _print_errors(error)
         return BAD_INPUT
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return BROKEN_PIPE
     except KeyboardInterrupt:
-        return 130
-    return status
+        return INTERRUPTED
+    return status or 0
+
+
+def _print_usage_error(error: click.UsageError) -> None:
+    message = error.format_message()
+    if isinstance(error, click.BadParameter) and error.param and error.message:
+        message = f"argument {'/'.join(error.param.opts)}: {error.message}"
+    if error.ctx:
+        print(error.ctx.get_usage(), file=sys.stderr)
+    print(f"{error.ctx.command_path if error.ctx else 'podledger'}: error: {printable(message)}", file=sys.stderr)
+
+
+def _print_errors(failure: PodledgerError) -> None:
+    for error in failure.errors[:MAX_ERRORS_SHOWN]:
+        print(f"podledger: {printable(str(error))}", file=sys.stderr)
+    if len(failure.errors) > MAX_ERRORS_SHOWN:
+        print(f"podledger: and {len(failure.errors) - MAX_ERRORS_SHOWN} more errors", file=sys.stderr)

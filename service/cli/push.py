@@ -1,10 +1,14 @@
 """`podledger push`"""
 
-import argparse
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import fields
+from typing import Any
 
-from service.cli.arguments import STANDARD_INPUT, add_service, files_in, parsed_by, whole_number
+import click
+
+from service.cli.arguments import FILES_HELP, STANDARD_INPUT, ParsedBy, files_in, whole_number
+from service.cli.client_options import token_option, url_option
+from service.cli.command import Command
 from service.cli.push_output import ProgressBar, print_message, print_result
 from service.client.api import ServiceClient
 from service.kube.replicas import MAX_REPLICAS
@@ -14,42 +18,43 @@ from service.push.run import PushOptions, push
 from service.push.upload import RETRY_SECONDS_AT_FIRST, RETRY_SECONDS_ONCE_ANSWERED
 
 SOME_SKIPPED, STOPPED, INTERRUPTED = 1, 2, 130
+EXITS_HELP = "Exits with 1 if objects were skipped for errors, and with 2 if it stopped before the end."
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="JSON or YAML, plain or .gz; a folder; or - for standard input")
-    add_service(parser)
-    add("--cluster", default="default", help="created on first use (default %(default)s)")
-    add("--observed-at", type=parsed_by(parse_time), metavar="TIME", help="when this was true (default now)")
-    add("--kubernetes", metavar="1.N", help="whose rules")
-    add("-n", "--namespace", help="for objects that have none, and the scope of --complete namespace")
-    add("--name", help="for an object that has none, such as a bare pod spec")
-    add("--nodes", type=whole_number(0, MAX_REPLICAS), metavar="N", help="how many nodes a DaemonSet runs on")
-    add("--complete", choices=("cluster", "namespace"), help="these are all of its pods, so the others are gone")
-    add("--allow-empty", action="store_true", help="a complete snapshot may have no pods")
-    add("--on-error", choices=("fail", "skip"), default="fail", help="skip stores the valid objects and lists the rest")
-    add(
-        "--page-size",
-        type=whole_number(1, 10_000),
-        default=1000,
-        metavar="N",
-        help="objects per request (default 1000)",
-    )
-    add(
-        "--retry-for",
-        type=whole_number(0, 86_400),
-        metavar="SECONDS",
-        help="how long to try a request again while the service is away"
-        f" (default {RETRY_SECONDS_AT_FIRST}, and {RETRY_SECONDS_ONCE_ANSWERED} once it has answered)",
-    )
-    parser.epilog = "Exits with 1 if objects were skipped for errors, and with 2 if it stopped before the end."
-
-
-def run(flags: argparse.Namespace) -> int:
-    options = PushOptions(**{field.name: getattr(flags, field.name) for field in fields(PushOptions)})
-    inputs = [InputFile(None if name == STANDARD_INPUT else name) for name in files_in(flags.files)]
-    client = ServiceClient(flags.url, flags.token)
+@click.command(cls=Command, epilog=f"{FILES_HELP}\n\n{EXITS_HELP}")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@url_option
+@token_option
+@click.option("--cluster", default="default", help="created on first use (default default)")
+@click.option("--observed-at", type=ParsedBy(parse_time), metavar="TIME", help="when this was true (default now)")
+@click.option("--kubernetes", metavar="1.N", help="whose rules")
+@click.option("-n", "--namespace", help="for objects that have none, and the scope of --complete namespace")
+@click.option("--name", help="for an object that has none, such as a bare pod spec")
+@click.option("--nodes", type=whole_number(0, MAX_REPLICAS), metavar="N", help="how many nodes a DaemonSet runs on")
+@click.option(
+    "--complete", type=click.Choice(["cluster", "namespace"]), help="these are all of its pods, so the others are gone"
+)
+@click.option("--allow-empty", is_flag=True, help="a complete snapshot may have no pods")
+@click.option(
+    "--on-error",
+    type=click.Choice(["fail", "skip"]),
+    default="fail",
+    help="skip stores the valid objects and lists the rest",
+)
+@click.option(
+    "--page-size", type=whole_number(1, 10_000), default=1000, metavar="N", help="objects per request (default 1000)"
+)
+@click.option(
+    "--retry-for",
+    type=whole_number(0, 86_400),
+    metavar="SECONDS",
+    help="how long to try a request again while the service is unavailable"
+    f" (default {RETRY_SECONDS_AT_FIRST}, and {RETRY_SECONDS_ONCE_ANSWERED} once it has answered)",
+)
+def push_command(files: Sequence[str], url: str, token: str | None, **flags: Any) -> int:
+    options = PushOptions(**flags)
+    inputs = [InputFile(None if name == STANDARD_INPUT else name) for name in files_in(files)]
+    client = ServiceClient(url, token)
     with closing(ProgressBar()) as bar:
         result = push(inputs, client, options, on_progress=bar.show, on_retry=print_message)
     print_result(result, options)

@@ -1,12 +1,13 @@
 """`podledger report`"""
 
-import argparse
-import re
 import sys
+from collections.abc import Callable
 
+import click
 import msgspec
 
-from service.cli.arguments import add_service
+from service.cli.client_options import token_option, url_option
+from service.cli.command import Command
 from service.cli.report_table import report_section
 from service.client.api import RefusedError, ServiceClient
 from service.errors import FieldError
@@ -30,35 +31,34 @@ PARAMETERS = {
     "prices": "per core-hour, GiB-hour or unit-hour, such as cpu=0.03,memory=0.004",
 }
 SHORT_FLAGS = {"namespace": ["-n"], "selector": ["-l"]}
-DESCENDING_SORT = re.compile(r"-[^-]")
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_service(parser)
-    for name, meaning in PARAMETERS.items():
-        parser.add_argument(*SHORT_FLAGS.get(name, ()), _flag(name), help=meaning)
-    parser.add_argument("-o", "--output", "--format", choices=("table", "csv", "json"), default="table")
-    # argparse takes what is no flag of ours for a value only if it looks like a negative number.
-    parser._negative_number_matcher = DESCENDING_SORT
-    parser.epilog = "Write --sort=-name or --sort=-label:KEY with the =, since -n and -l are flags."
-
-
-def run(options: argparse.Namespace) -> int:
-    client = ServiceClient(options.url, options.token)
-    query = {name: getattr(options, name) for name in PARAMETERS}
-    try:
-        if options.output == "csv":
-            sys.stdout.buffer.write(client.get("/v1/reports", query | {"format": "csv"}))
-        elif options.output == "json":
-            reply = msgspec.json.encode(client.get_json("/v1/reports", query))
-            sys.stdout.buffer.write(msgspec.json.format(reply) + b"\n")
-        else:
-            print(as_text([report_section(client.get_json("/v1/reports", query))]), end="")
-    except RefusedError as error:
-        errors = [FieldError(_flag(f.field), f.message) if f.field in PARAMETERS else f for f in error.errors]
-        raise RefusedError(error.status, errors) from None
-    return 0
 
 
 def _flag(parameter: str) -> str:
     return f"--{parameter.replace('_', '-')}"
+
+
+def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, meaning in reversed(PARAMETERS.items()):
+        command = click.option(*SHORT_FLAGS.get(name, ()), _flag(name), help=meaning)(command)
+    return command
+
+
+@click.command(cls=Command, epilog="Write --sort=-name or --sort=-label:KEY with the =, since -n and -l are flags.")
+@url_option
+@token_option
+@_parameter_options
+@click.option("-o", "--output", "--format", type=click.Choice(["table", "csv", "json"]), default="table")
+def report_command(url: str, token: str | None, output: str, **flags: str | None) -> None:
+    client = ServiceClient(url, token)
+    query = {name: flags[name] for name in PARAMETERS}
+    try:
+        if output == "csv":
+            sys.stdout.buffer.write(client.get("/v1/reports", query | {"format": "csv"}))
+        elif output == "json":
+            reply = msgspec.json.encode(client.get_json("/v1/reports", query))
+            sys.stdout.buffer.write(msgspec.json.format(reply) + b"\n")
+        else:
+            print(as_text([report_section(client.get_json("/v1/reports", query))]), end="")
+    except RefusedError as refusal:
+        errors = [FieldError(_flag(e.field), e.message) if e.field in PARAMETERS else e for e in refusal.errors]
+        raise RefusedError(refusal.status, errors) from None

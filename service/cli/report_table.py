@@ -1,11 +1,11 @@
-"""A report as a table for people."""
+"""Lays out a report as a table for people."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from service.rendering.sections import Section
 
-Row = Mapping[str, Any]
+ReportJson = Mapping[str, Any]
 
 NAMES = {"cluster": "cluster", "namespace": "namespace", "kind": "kind", "name": "workload", "node": "node"}
 HEADINGS = {"cpu": ("core-hours", "peak cores"), "memory": ("GiB-hours", "peak GiB")}
@@ -13,13 +13,13 @@ GIB = 2**30
 ABSENT = "-"
 
 
-class Column(NamedTuple):
+class FigureColumn(NamedTuple):
     heading: str
-    value: Callable[[Row], float | None]
+    value: Callable[[ReportJson], float | None]
     decimals: int = 2
 
 
-def report_section(report: Row) -> Section:
+def report_section(report: ReportJson) -> Section:
     rows, total = report["rows"], report["total"]
     as_of = f", as of {report['as_of']}" if report["as_of"] else ""
     title = f"Requests from {report['from']} to {report['to']}{as_of}"
@@ -37,27 +37,27 @@ def report_section(report: Row) -> Section:
     return Section(title, table, notes if shown < report["groups"] else (), len(names[0]))
 
 
-def _names(row: Row, step: str | None) -> Iterator[tuple[str, str]]:
+def _names(row: ReportJson, step: str | None) -> Iterator[tuple[str, str]]:
     yield from ((heading, row[name] or ABSENT) for name, heading in NAMES.items() if name in row)
     yield from ((f"label:{key}", ABSENT if value is None else value) for key, value in row.get("labels", {}).items())
     if step:
         yield step, row["time"] if step == "hour" else row["time"].partition("T")[0]
 
 
-def _columns(total: Row) -> Iterator[Column]:
-    yield Column("pod-hours", lambda row: row["pod_hours"])
-    yield Column("peak pods", lambda row: row["pods_peak"], 0)
+def _columns(total: ReportJson) -> Iterator[FigureColumn]:
+    yield FigureColumn("pod-hours", lambda row: row["pod_hours"])
+    yield FigureColumn("peak pods", lambda row: row["pods_peak"], 0)
     for name, figures in total["resources"].items():
         if name in HEADINGS or figures["request_hours"]:
             scale, unit = (GIB, " GiB") if figures["unit"] == "bytes" else (1, "")
             hours, peak = HEADINGS.get(name, (f"{name}{unit}-hours", f"peak {name}{unit}"))
-            yield Column(hours, _figure_of(name, "request_hours", scale))
-            yield Column(peak, _figure_of(name, "request_peak", scale), 0 if figures["unit"] == "count" else 2)
-    yield Column("cost", lambda row: row.get("cost"))
+            yield FigureColumn(hours, _figure_of(name, "request_hours", scale))
+            yield FigureColumn(peak, _figure_of(name, "request_peak", scale), 0 if figures["unit"] == "count" else 2)
+    yield FigureColumn("cost", lambda row: row.get("cost"))
 
 
-def _figure_of(resource: str, figure: str, scale: int) -> Callable[[Row], float | None]:
-    def value(row: Row) -> float | None:
+def _figure_of(resource: str, figure: str, scale: int) -> Callable[[ReportJson], float | None]:
+    def value(row: ReportJson) -> float | None:
         unused = None if figure.endswith("_peak") and row["pods_peak"] is None else 0
         amount = row["resources"][resource][figure] if resource in row["resources"] else unused
         return None if amount is None else amount / scale
@@ -65,7 +65,7 @@ def _figure_of(resource: str, figure: str, scale: int) -> Callable[[Row], float 
     return value
 
 
-def _figures(row: Row, columns: list[Column]) -> Iterator[str]:
+def _figures(row: ReportJson, columns: list[FigureColumn]) -> Iterator[str]:
     for column in columns:
         if (value := column.value(row)) is None:
             yield ABSENT

@@ -38,7 +38,7 @@ def test_standard_input(processes):
     assert (status, json.loads(out)["totals"]["requests"]["cpu"]) == (0, "300m")
 
 
-def test_files_are_one_body_and_faults_name_their_own_file(calc):
+def test_files_are_one_body_and_errors_name_their_own_file(calc):
     status, _, error = calc("a b", a=[limit_range(max={"cpu": "1"})], b=[workload(), workload(name="big", cpu="2")])
     assert status == 2
     assert error.startswith("podledger: b: document 1 (big): spec.template.spec.containers[0].resources.requests[cpu]")
@@ -60,7 +60,7 @@ def test_calc_loads_none_of_the_servers_libraries():
         "import sys; from service.cli.main import main; main(['calc', 'examples/sidecar.yaml']); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert {"flask", "sqlalchemy", "psycopg", "marshmallow"}.isdisjoint(loaded.split())
+    assert {"flask", "sqlalchemy", "psycopg", "marshmallow", "urllib3", "tqdm"}.isdisjoint(loaded.split())
 
 
 def test_a_diff_and_its_exit_status(calc):

@@ -1,0 +1,93 @@
+"""`podledger migrate`, `backup`, `restore` and `verify`, and how a command opens the database."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from service.cli.arguments import ParsedBy
+from service.cli.command import Command
+from service.db.backups import back_up, restore
+from service.db.database import Database
+from service.db.migrate import migrate
+from service.db.verification import differences
+from service.embedded_postgres.launch import embedded_postgres
+from service.errors import UnavailableError
+from service.settings import Settings, from_environment
+
+BACKUP_HELP = "FILE is in pg_dump's custom format."
+
+data_dir_option = click.option(
+    "--data-dir",
+    type=ParsedBy(Path),
+    metavar="FOLDER",
+    help="for the embedded Postgres, when DATABASE_URL is not set (default ~/.local/share/podledger)",
+)
+
+
+def load_settings(data_dir: Path | None) -> Settings:
+    settings = from_environment(os.environ)
+    return replace(settings, data_dir=data_dir or settings.data_dir)
+
+
+@contextmanager
+def open_database(settings: Settings, *, share: bool = True, migrated: bool = True) -> Iterator[Database]:
+    """Opens the database that `serve` would use, and starts the embedded Postgres if that is the one."""
+    with ExitStack() as stack:
+        url = settings.database_url or stack.enter_context(embedded_postgres(settings.data_dir, share=share))
+        database = Database(url, settings.database_read_url, settings.query_seconds)
+        stack.callback(database.close)
+        try:
+            if migrated:
+                migrate(database.primary)
+        except UnavailableError as error:
+            cause = str(error.__cause__).splitlines()[0]
+            raise UnavailableError(
+                f"cannot use the database at {database.primary.url.set(query={})}: {cause}"
+            ) from None
+        yield database
+
+
+@click.command(cls=Command)
+@data_dir_option
+def migrate_command(data_dir: Path | None) -> None:
+    with open_database(load_settings(data_dir)):
+        print("The schema is up to date.")
+
+
+@click.command(cls=Command, epilog=BACKUP_HELP)
+@click.argument("file", type=ParsedBy(Path))
+@data_dir_option
+def backup_command(file: Path, data_dir: Path | None) -> None:
+    with open_database(load_settings(data_dir), migrated=False) as database:
+        back_up(database, file)
+    print(f"Wrote {file}.")
+
+
+@click.command(cls=Command, epilog=BACKUP_HELP)
+@click.argument("file", type=ParsedBy(Path))
+@data_dir_option
+def restore_command(file: Path, data_dir: Path | None) -> None:
+    with open_database(load_settings(data_dir), migrated=False) as database:
+        restore(database, file)
+    print(f"Restored {file}.")
+
+
+@click.command(cls=Command, epilog="Exits with 1 if differences remain.")
+@data_dir_option
+@click.option("--cluster", help="only this one")
+@click.option("--repair", is_flag=True, help="rebuild what differs; that cluster's writes wait meanwhile")
+def verify_command(data_dir: Path | None, cluster: str | None, repair: bool) -> int:
+    count = 0
+    with open_database(load_settings(data_dir)) as database:
+        for difference in differences(database, cluster, repair=repair):
+            count += 1
+            print(difference, flush=True)
+    if not count:
+        print("Rollups and peaks agree with the holds.")
+    else:
+        print(f"Differences: {count}. " + ("All are repaired." if repair else "Run again with --repair."))
+    return 1 if count and not repair else 0
