@@ -19,7 +19,6 @@ PUBLISHED_NAMES = {
     "ChangesReportReply": "ChangesReport",
     "ContainerResources": "Container",
     "ContainerShape": "RevisionContainer",
-    "ContainerState": "BlockState",
     "FieldError": "Fault",
     "ItemHold": "Hold",
     "QuotaCheck": "Quota",

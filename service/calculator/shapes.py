@@ -26,7 +26,7 @@ class Shape(Struct):
     overhead: ResourceList
 
 
-class ContainerState(Struct):
+class BlockState(Struct):
     role: str
     requests: ResourceList
     limits: ResourceList
@@ -35,13 +35,13 @@ class ContainerState(Struct):
 class ContainerChange(Struct):
     container: Annotated[str, Meta(description="Or `(pod)` for pod-level resources, or `(overhead)`.")]
     change: Literal["added", "removed", "changed", "moved"]
-    before: ContainerState | None
-    after: ContainerState | None
+    before: BlockState | None
+    after: BlockState | None
     requests: Annotated[ResourceList, Meta(description="After less before, where they differ.")]
     limits: ResourceList
 
 
-ABSENT = ContainerState("", {}, {})
+ABSENT = BlockState("", {}, {})
 
 
 def shape_of(pod: Explanation) -> Shape:
@@ -77,18 +77,18 @@ def container_changes(before: Shape | None, after: Shape | None) -> list[Contain
     return changes
 
 
-def _states(shape: Shape | None) -> dict[str, ContainerState]:
+def _states(shape: Shape | None) -> dict[str, BlockState]:
     if shape is None:
         return {}
-    states = {c.name: ContainerState(c.role, c.requests, c.limits) for c in shape.containers}
+    states = {c.name: BlockState(c.role, c.requests, c.limits) for c in shape.containers}
     if shape.pod_level:
-        states["(pod)"] = ContainerState("pod-level", shape.pod_level.requests, shape.pod_level.limits)
+        states["(pod)"] = BlockState("pod-level", shape.pod_level.requests, shape.pod_level.limits)
     if shape.overhead:
-        states["(overhead)"] = ContainerState("overhead", shape.overhead, {})
+        states["(overhead)"] = BlockState("overhead", shape.overhead, {})
     return states
 
 
-def _moved_init_containers(old: dict[str, ContainerState], new: dict[str, ContainerState]) -> set[str]:
+def _moved_init_containers(old: dict[str, BlockState], new: dict[str, BlockState]) -> set[str]:
     """The init containers and sidecars that changed places, since their order changes the total."""
     steps = [name for name in old if name in new and {old[name].role, new[name].role} <= {"init", "sidecar"}]
     return {was for was, now in zip(steps, (name for name in new if name in steps), strict=True) if was != now}

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 import msgspec
@@ -90,7 +89,9 @@ def calc_command(
     return 1 if failures else 0
 
 
-def _calculate(names: Sequence[str], options: Options, defaults: Defaults, *, may_be_blank: bool = False) -> Calculation:
+def _calculate(
+    names: Sequence[str], options: Options, defaults: Defaults, *, may_be_blank: bool = False
+) -> Calculation:
     """Calculates all files as one body, so that a LimitRange in one applies to the pods in another."""
     batch, files, starts = Batch(), list(files_in(names)), []
     try:

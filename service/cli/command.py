@@ -12,7 +12,7 @@ class Command(click.Command):
         return super().parse_args(ctx, list(_spelled_out(iter(args), ctx)))
 
 
-class Group(Command, click.Group):
+class CommandGroup(Command, click.Group):
     command_class = Command
 
 

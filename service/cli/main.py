@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import click
 
-from service.cli.command import Group
+from service.cli.command import CommandGroup
 from service.errors import PodledgerError
 from service.rendering.sections import printable
 
@@ -36,7 +36,7 @@ COMMANDS = {
 }
 
 
-class _LazyGroup(Group):
+class _LazyGroup(CommandGroup):
     """Imports only the command that is asked for, so that `calc` starts without the server's libraries."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:

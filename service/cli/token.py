@@ -13,7 +13,7 @@ from service.auth import tokens
 from service.auth.context import Context
 from service.auth.grants import SCOPES, Grant
 from service.cli.arguments import ParsedBy
-from service.cli.command import Group
+from service.cli.command import CommandGroup
 from service.cli.database import data_dir_option, load_settings, open_database
 from service.errors import quoted
 from service.kube.names import NAME_PART_RULE, is_qualified_name, parse_cluster, parse_namespace
@@ -33,7 +33,7 @@ def _comma_separated(parse: Callable[[str], str]) -> ParsedBy:
     return ParsedBy(lambda text: [parse(name) for name in text.split(",")])
 
 
-@click.group(cls=Group, no_args_is_help=False, subcommand_metavar="ACTION ...")
+@click.group(cls=CommandGroup, no_args_is_help=False, subcommand_metavar="ACTION ...")
 @data_dir_option
 def token_command(data_dir: Path | None) -> None:
     click.get_current_context().obj = data_dir  # --data-dir may stand before the action, or after it

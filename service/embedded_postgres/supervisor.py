@@ -101,7 +101,7 @@ class Postgres:
     def start(self) -> None:
         self._stop_orphan()
         version = (self.cluster_dir / "PG_VERSION").read_text().strip()
-        # After a kill, the old backends take a moment to warning, and Postgres will not start beside them.
+        # After a kill, the old backends take a moment to notice, and Postgres will not start beside them.
         for _ in range(40):
             process = self.process = self._spawn(
                 binaries(version) / "postgres", self.cluster_dir, ["-k", str(self.socket_dir)]

@@ -7,7 +7,7 @@ from service.kube import defaults, limit_range
 from service.kube.limit_range import Bounds
 from service.kube.pod import Pod
 from service.kube.resources import ResourceList, ordered
-from service.kube.validation import pod_faults
+from service.kube.validation import pod_errors
 from service.kube.versions import Rules
 
 
@@ -34,9 +34,9 @@ def admit(pod: Pod, rules: Rules, policies: Policies, errors: list[FieldError]) 
     all_read = not errors
     settle(pod, rules, policies.limit_ranges)
     _apply_runtime_class(pod, policies.runtime_classes, errors)
-    errors.extend(pod_faults(pod, rules))
+    errors.extend(pod_errors(pod, rules))
     if all_read:  # else a quantity that could not be read would also be reported as missing
-        errors.extend(limit_range.bound_faults(pod, policies.limit_ranges, rules))
+        errors.extend(limit_range.bound_errors(pod, policies.limit_ranges, rules))
 
 
 def _apply_runtime_class(pod: Pod, classes: dict[str, ResourceList], errors: list[FieldError]) -> None:

@@ -96,7 +96,7 @@ def break_down(source: PodInput, options: Options, policies: Policies | None) ->
     started = [startup.once_started(view, source.annotations, annotations_path, side_errors) for view in views]
     if errors:
         raise InvalidError(dict.fromkeys(errors))
-    pod.warnings.extend(WarningMessage("field-ignored", str(field_error)) for field_error in dict.fromkeys(side_errors))
+    pod.warnings.extend(WarningMessage("field-ignored", str(each)) for each in dict.fromkeys(side_errors))
 
     if not options.overhead:
         pod.overhead, pod.overhead_source = {}, None

@@ -34,7 +34,7 @@ def read_limit_range(name: str, spec: LimitRangeSpec, errors: list[FieldError]) 
             errors.append(FieldError(f"{path}.type", f"a LimitRange may have one item of type {item.type}: merge them"))
         elif item.type in ("Container", "Pod"):
             found[item.type] = bounds = _read_item(f"LimitRange/{name}", item, path, errors)
-            errors.extend(_item_faults(bounds, path))
+            errors.extend(_item_errors(bounds, path))
         elif item.type != "PersistentVolumeClaim" and "/" not in (item.type or ""):
             errors.append(FieldError(f"{path}.type", "must be Container, Pod or PersistentVolumeClaim"))
     return list(found.values())
@@ -55,7 +55,7 @@ def _read_item(source: str, item: LimitRangeItem, path: str, errors: list[FieldE
     return Bounds(source, item.type or "", least, most, default, request, ratio)
 
 
-def _item_faults(item: Bounds, path: str) -> Iterator[FieldError]:
+def _item_errors(item: Bounds, path: str) -> Iterator[FieldError]:
     if item.type == "Pod" and (item.default or item.default_request):
         yield FieldError(path, "type Pod takes no default or defaultRequest: use type Container")
     rising = {"min": item.min, "defaultRequest": item.default_request, "default": item.default, "max": item.max}
@@ -79,7 +79,7 @@ def apply_defaults(pod: Pod, limit_ranges: list[Bounds]) -> None:
             container.default("requests", bounds.default_request, bounds.source)
 
 
-def bound_faults(pod: Pod, limit_ranges: list[Bounds], rules: Rules) -> Iterator[FieldError]:
+def bound_errors(pod: Pod, limit_ranges: list[Bounds], rules: Rules) -> Iterator[FieldError]:
     for bounds in limit_ranges:
         for block in pod.containers if bounds.type == "Container" else [_totals(pod)]:
             for side, name, problem in _breaches(block, bounds, rules):

@@ -137,7 +137,7 @@ def split_pairs(text: str) -> dict[str, str]:
 def parse_resources(text: str) -> ResourceList:
     errors: list[FieldError] = []
     resources = read_resources(split_pairs(text), "", errors)
-    problems = [field_error.message for field_error in errors] + [p for name in resources if (p := name_problem(name))]
+    problems = [each.message for each in errors] + [p for name in resources if (p := name_problem(name))]
     if problems:
         raise ValueError("; ".join(problems))
     return as_stored(resources)

@@ -21,21 +21,21 @@ from service.kube.versions import Rules
 MAX_RESTART_RULES = 20
 
 
-def pod_faults(pod: Pod, rules: Rules) -> Iterator[FieldError]:
+def pod_errors(pod: Pod, rules: Rules) -> Iterator[FieldError]:
     if not pod.spec.containers:
         yield FieldError(f"{pod.path}.containers", "a pod needs at least one container")
     yield from _name_errors([*pod.containers, *pod.ephemeral])
     for container in pod.containers:
-        yield from _block_faults(container)
-        yield from _lifecycle_faults(container, rules)
+        yield from _block_errors(container)
+        yield from _lifecycle_errors(container, rules)
     for container in pod.ephemeral:
         if any((container.spec.resources or {}).get(key) for key in (*SIDES, "claims")):
             yield FieldError(f"{container.path}.resources", "an ephemeral container may not set resources: remove them")
-    yield from _list_faults(pod.overhead, f"{pod.path}.overhead")
+    yield from _list_errors(pod.overhead, f"{pod.path}.overhead")
     yield from _lone_hugepages(set(pod.overhead), f"{pod.path}.overhead")
     if pod.pod_level:
-        yield from _block_faults(pod.pod_level)
-        yield from _pod_level_faults(pod, pod.pod_level, rules)
+        yield from _block_errors(pod.pod_level)
+        yield from _pod_level_errors(pod, pod.pod_level, rules)
 
 
 def _name_errors(containers: list[Container]) -> Iterator[FieldError]:
@@ -48,12 +48,12 @@ def _name_errors(containers: list[Container]) -> Iterator[FieldError]:
         seen.add(container.name)
 
 
-def _block_faults(block: Requirements) -> Iterator[FieldError]:
+def _block_errors(block: Requirements) -> Iterator[FieldError]:
     path = f"{block.path}.resources"
     # A request copied from its limit has the limit's errors, and the user wrote only the limit.
     written = {n: q for n, q in block.requests.items() if block.defaulted.get(f"requests.{n}") != "limit"}
-    yield from _list_faults(block.limits, f"{path}.limits")
-    yield from _list_faults(written, f"{path}.requests")
+    yield from _list_errors(block.limits, f"{path}.limits")
+    yield from _list_errors(written, f"{path}.requests")
     for name, request in written.items():
         limit = block.limits.get(name)
         if not allows_overcommit(name) and limit != request:
@@ -71,7 +71,7 @@ def _origin(block: Requirements, side: str, name: str) -> str:
     return f" (from {source})" if source else ""
 
 
-def _list_faults(resources: ResourceList, path: str) -> Iterator[FieldError]:
+def _list_errors(resources: ResourceList, path: str) -> Iterator[FieldError]:
     for name, quantity in resources.items():
         if problem := name_problem(name) or _amount_problem(name, quantity):
             yield FieldError(f"{path}[{name}]", problem)
@@ -97,7 +97,7 @@ def _lone_hugepages(names: set[str], path: str) -> Iterator[FieldError]:
         yield FieldError(path, "hugepages need cpu or memory in the same block")
 
 
-def _lifecycle_faults(container: Container, rules: Rules) -> Iterator[FieldError]:
+def _lifecycle_errors(container: Container, rules: Rules) -> Iterator[FieldError]:
     spec, path = container.spec, container.path
     if container.role == "init":
         hooks = {
@@ -125,7 +125,7 @@ def _lifecycle_faults(container: Container, rules: Rules) -> Iterator[FieldError
             yield FieldError(f"{path}.restartPolicyRules", f"may hold up to {MAX_RESTART_RULES} rules")
 
 
-def _pod_level_faults(pod: Pod, block: Requirements, rules: Rules) -> Iterator[FieldError]:
+def _pod_level_errors(pod: Pod, block: Requirements, rules: Rules) -> Iterator[FieldError]:
     path = f"{block.path}.resources"
     if pod.spec.os and pod.spec.os.name == "windows":
         yield FieldError(path, "Windows pods may not set pod-level resources")

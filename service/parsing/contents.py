@@ -21,7 +21,7 @@ class DocumentErrors:
     def add(self, document: Document, error: InvalidError) -> None:
         self._found += document.locate(error.errors)
         if len(self._found) > limits.FIELD_ERRORS:
-            message = f"reading stopped here, after more than {limits.FIELD_ERRORS:,} faults"
+            message = f"reading stopped here, after more than {limits.FIELD_ERRORS:,} errors"
             last = FieldError(None, message, document.index)
             raise InvalidError([*self._found[: limits.FIELD_ERRORS], last]) from None
 

@@ -61,10 +61,7 @@ class Document(Struct, gc=False):
         return self.kind == "Pod" and self.uid is not None
 
     def locate(self, errors: list[FieldError]) -> list[FieldError]:
-        return [
-            FieldError(field_error.field, field_error.message, self.index, self.name and self.name[:253])
-            for field_error in errors
-        ]
+        return [FieldError(each.field, each.message, self.index, self.name and self.name[:253]) for each in errors]
 
 
 @dataclass(slots=True)

@@ -63,7 +63,7 @@ def _check_age(document: Document, check: StaleDumpCheck) -> None:
     if check.ruled_out or not document.is_observed_pod:
         return
     try:
-        lifecycle = read_manifest(document, Defaults(), check.now, []).lifecycle
+        lifecycle = read_manifest(document, Defaults(), check.now).lifecycle
     except InvalidError:
         return  # the service will say why
     if lifecycle:
