@@ -1742,23 +1742,6 @@ components:
           type: integer
           description: Next page number.
       additionalProperties: false
-    BlockState:
-      type: object
-      properties:
-        role:
-          type: string
-        requests:
-          type: object
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          additionalProperties:
-            type: string
-      required:
-      - role
-      - requests
-      - limits
     CalculatedItem:
       description: One pod or template of the body.
       type: object
@@ -2088,11 +2071,11 @@ components:
           - removed
         before:
           anyOf:
-          - $ref: '#/components/schemas/BlockState'
+          - $ref: '#/components/schemas/ContainerSize'
           - type: 'null'
         after:
           anyOf:
-          - $ref: '#/components/schemas/BlockState'
+          - $ref: '#/components/schemas/ContainerSize'
           - type: 'null'
         requests:
           description: After less before, where they differ.
@@ -2108,6 +2091,23 @@ components:
       - change
       - before
       - after
+      - requests
+      - limits
+    ContainerSize:
+      type: object
+      properties:
+        role:
+          type: string
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - role
       - requests
       - limits
     DecidedBy:

@@ -18,13 +18,13 @@ from service.db.database import Database
 from service.history.holds import DAY
 from service.ingest import known_pods
 from service.ingest.compute import add_records
-from service.ingest.records import Changes, ObservedPod
+from service.ingest.records import ObservedPod, PendingWrites
 from service.ingest.write import write
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.lifecycle import Lifecycle, Start
 from service.kube.times import format_time
 from service.parsing.contents import DocumentErrors
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
 
 
@@ -45,7 +45,7 @@ class Loader:
         with self._database.writing() as connection:
             cluster = clusters.lock_or_create(connection, self._cluster)
             known = known_pods.find(connection, cluster.id, [e.uid for e in observed if e.deleted])
-            write(connection, cluster, Changes(observed, heartbeats=[midnight]), known)
+            write(connection, cluster, PendingWrites(observed, heartbeats=[midnight]), known)
 
     def _sightings(self, lifetime: Lifetime) -> tuple[ObservedPod, ObservedPod]:
         template, start, end = lifetime
@@ -69,7 +69,7 @@ class Loader:
     def _model(self, template: Template, start: int) -> ObservedPod:
         if template.name not in self._models or self._models[template.name][0] != template:
             body = msgspec.json.encode(running_pod(template, start, self._random))
-            (document,), changes = Batch().read(body).documents, Changes()
-            add_records(changes, [(document, start)], Calculator(Options(), ()), Defaults(), DocumentErrors())
-            self._models[template.name] = template, changes.observed[0]
+            (document,), writes = ParsedBody().read(body).documents, PendingWrites()
+            add_records(writes, [(document, start)], Calculator(BreakdownOptions(), ()), Defaults(), DocumentErrors())
+            self._models[template.name] = template, writes.observed[0]
         return self._models[template.name][1]

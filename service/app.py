@@ -2,7 +2,7 @@
 
 from flask import Flask
 
-from service.api import access, bodies, health, metrics, problems, requests
+from service.api import access, bodies, health, metrics, problems, request_hooks
 from service.api.specification import register_api
 from service.dashboard.site import register_dashboard
 from service.db.database import Database
@@ -15,9 +15,9 @@ def create_app(database: Database, settings: Settings) -> Flask:
     app.extensions.update(database=database, settings=settings)
     app.register_error_handler(Exception, problems.problem_response)
     app.teardown_request(bodies.end_turn)
-    app.before_request(requests.begin)
+    app.before_request(request_hooks.begin)
     app.before_request(access.check_access)
-    app.after_request(requests.finish)
+    app.after_request(request_hooks.finish)
 
     app.register_blueprint(health.blueprint)
     app.register_blueprint(metrics.blueprint)

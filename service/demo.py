@@ -15,7 +15,7 @@ from service.ingest.options import IngestOptions
 from service.ingest.pipeline import ingest
 from service.inventory.clusters import forget_cluster, list_clusters
 from service.kube.times import format_time
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.reports.prices import parse_prices
 
 Json = dict[str, Any]
@@ -178,5 +178,5 @@ def fill_demo(context: Context) -> None:
     if any(cluster.name == CLUSTER for cluster in list_clusters(context).items):
         forget_cluster(context, CLUSTER)
     body = msgspec.json.Encoder().encode_lines(Fleet(context.now).events())
-    ingest(context, Batch().read(body), IngestOptions(CLUSTER, context.now))
+    ingest(context, ParsedBody().read(body), IngestOptions(CLUSTER, context.now))
     context.database.analyze()

@@ -7,7 +7,7 @@ from gunicorn.http.errors import ParseException
 
 from service.errors import UnavailableError, UnreadableError
 from service.parsing import body, limits
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 
 SMALL_BODY = 256 * 1024
 WAIT_SECONDS = 60
@@ -55,8 +55,8 @@ def read_body() -> bytes:
     return body.gunzip(raw)
 
 
-def read_objects() -> Batch:
-    return Batch().read(read_body())
+def read_objects() -> ParsedBody:
+    return ParsedBody().read(read_body())
 
 
 def _wait_for_turn() -> None:

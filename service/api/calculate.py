@@ -5,8 +5,8 @@ from flask import Response
 from service.api import parameters
 from service.api.bodies import OBJECTS, read_objects
 from service.api.parameters import Arguments, defaults_of, options_of
+from service.api.request_context import context
 from service.api.routing import OTHER_FORMATS, Routes
-from service.api.views import context
 from service.calculator.calculation import Calculation
 from service.calculator.diff import Diff
 from service.inventory.calculations import calculate_for, diff_against_stored

@@ -5,8 +5,8 @@ from flask import Response
 from service.api import parameters
 from service.api.csv_export import listing_csv
 from service.api.parameters import Arguments, wants_csv
+from service.api.request_context import context
 from service.api.routing import Routes
-from service.api.views import context
 from service.inventory import clusters, nodes
 from service.inventory.clusters import Cluster
 from service.inventory.nodes import Node, NodeName
@@ -17,7 +17,7 @@ routes = Routes("clusters", "Clusters and their nodes")
 NODE_COLUMNS = ("namespace", "name", "workload", "requests", "limits", "percent")
 
 
-@routes.add("GET /clusters", parameters.Paged)
+@routes.add("GET /clusters", parameters.PageParameters)
 def list_clusters(arguments: Arguments) -> Listing[Cluster] | Response:
     """List clusters"""
     listing = clusters.list_clusters(context(), arguments["limit"], arguments["cursor"])
@@ -36,7 +36,7 @@ def forget_cluster(_: Arguments, name: str) -> None:
     clusters.forget_cluster(context(), name)
 
 
-@routes.add("GET /nodes/<cluster>", parameters.Paged)
+@routes.add("GET /nodes/<cluster>", parameters.PageParameters)
 def list_nodes(arguments: Arguments, cluster: str) -> Listing[NodeName] | Response:
     """List the nodes that a cluster has had"""
     listing = nodes.list_nodes(context(), cluster, arguments["limit"], arguments["cursor"])

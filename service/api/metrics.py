@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from service.api.views import context
+from service.api.request_context import context
 from service.ingest.receipts import IngestReceipt
 from service.inventory.clusters import list_clusters
 

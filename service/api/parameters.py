@@ -13,7 +13,7 @@ from service.db.filters import Filters
 from service.errors import quoted
 from service.ingest.options import IngestOptions
 from service.inventory import paging
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.names import parse_cluster, parse_namespace
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import parse_resources
@@ -102,11 +102,11 @@ class Parameters(Schema):
         return values
 
 
-class Formatted(Parameters):
+class FormatParameters(Parameters):
     format = _choice(("json", "csv"), "CSV has one line per row or item.")
 
 
-class Paged(Formatted):
+class PageParameters(FormatParameters):
     limit = _count("Items per page.", 1, paging.MAX_LIMIT, load_default=paging.DEFAULT_LIMIT)
     cursor = fields.String(load_default=None, metadata={"description": "The `next` of the page before."})
 
@@ -153,11 +153,11 @@ class SnapshotParameters(StoreParameters):
     allow_empty = _flag("The snapshot may have no pods.", False)
 
 
-class Selected(Formatted):
+class SelectorParameters(FormatParameters):
     selector = Parsed(parse_selector, "A Kubernetes label selector.", "team=data,tier notin (test)")
 
 
-class Filtered(Selected):
+class FilterParameters(SelectorParameters):
     cluster = Parsed(_names, "One name, or several with commas between.")
     namespace = Parsed(_names, "One name, or several with commas between.")
     kind = Parsed(_names, "The workload's kind, or several with commas between.")
@@ -165,7 +165,7 @@ class Filtered(Selected):
     q = fields.String(metadata={"description": "Part of the workload's `namespace/name`, in any case."})
 
 
-class ListParameters(Filtered, Paged):
+class ListParameters(FilterParameters, PageParameters):
     pass
 
 
@@ -173,7 +173,7 @@ class PodListParameters(ListParameters):
     sort = _choice(("id", "-id"), "`-id` lists the newest first.")
 
 
-class Windowed(Parameters):
+class WindowParameters(Parameters):
     start = fields.String(data_key="from", metadata={"description": f"Included. {TIME_FORMS}; a date is in `tz`."})
     end = fields.String(data_key="to", metadata={"description": "Left out. Default now."})
     window = fields.String(
@@ -185,26 +185,26 @@ class Windowed(Parameters):
     prices = Parsed(parse_prices, "Per core-hour, GiB-hour or unit-hour, in place of the server's.", "cpu=0.03")
 
 
-class Stepped(Windowed):
+class StepParameters(WindowParameters):
     step = _choice(STEPS, "The length of a bucket.")
     peaks = _flag("`false` leaves peaks null, which is faster.", True)
 
 
-class Grouped(Filtered, Windowed):
+class GroupParameters(FilterParameters, WindowParameters):
     group_by = Parsed(_dimensions, f"Any of {', '.join(DIMENSIONS)} and label:KEY. Default workload.", "namespace")
     sort = fields.String(metadata={"description": "A field, with `-` for the largest first: `-cpu.request_hours`."})
     limit = _count("Only the top groups. `total` still covers all.", 1, paging.MAX_LIMIT)
 
 
-class WorkloadReportParameters(Stepped, Selected):
+class WorkloadReportParameters(StepParameters, SelectorParameters):
     pass
 
 
-class ReportParameters(Stepped, Grouped):
+class ReportParameters(StepParameters, GroupParameters):
     pass
 
 
-class NodeParameters(Formatted):
+class NodeParameters(FormatParameters):
     at = Parsed(parse_time, f"{TIME_FORMS}. Default, and at most, the cluster's `as_of`.", "2026-12-01T00:00:00Z")
 
 
@@ -212,9 +212,9 @@ def wants_csv(arguments: Arguments) -> bool:
     return arguments.get("format") == "csv"
 
 
-def options_of(arguments: Arguments) -> Options:
+def options_of(arguments: Arguments) -> BreakdownOptions:
     lists = {name: arguments.get(name, {}) for name in ("missing_requests", "allocatable")}
-    return Options(arguments.get("kubernetes", Rules()), arguments["overhead"], arguments["status"], **lists)
+    return BreakdownOptions(arguments.get("kubernetes", Rules()), arguments["overhead"], arguments["status"], **lists)
 
 
 def defaults_of(arguments: Arguments) -> Defaults:

@@ -6,8 +6,8 @@ from service.api import metrics, parameters
 from service.api.bodies import OBJECTS, read_body, read_objects
 from service.api.csv_export import listing_csv
 from service.api.parameters import Arguments, filters_of, ingest_options_of, wants_csv
+from service.api.request_context import context
 from service.api.routing import Routes
-from service.api.views import context
 from service.ingest import pipeline
 from service.ingest.receipts import IngestReceipt, SnapshotReceipt
 from service.inventory import pods

@@ -6,8 +6,8 @@ from service.api import parameters
 from service.api.csv_export import csv_response
 from service.api.parameters import Arguments, wants_csv
 from service.api.report_replies import ChangesReportReply, ReportReply, changes_reply, report_reply
+from service.api.request_context import context, report_request
 from service.api.routing import Routes
-from service.api.views import context, report_request
 from service.api.workloads import WORKLOAD
 from service.db.workloads import WorkloadPath
 from service.reports import changes, reservations
@@ -22,7 +22,7 @@ def fleet_report(arguments: Arguments) -> ReportReply | Response:
     return csv_response("report", reply["rows"], reply["total"]) if wants_csv(arguments) else reply
 
 
-@routes.add("GET /reports/changes", parameters.Grouped)
+@routes.add("GET /reports/changes", parameters.GroupParameters)
 def changes_report(arguments: Arguments) -> ChangesReportReply | Response:
     """This window against the one before, per group
 

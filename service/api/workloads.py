@@ -5,8 +5,8 @@ from flask import Response
 from service.api import parameters
 from service.api.csv_export import listing_csv
 from service.api.parameters import Arguments, filters_of, wants_csv
+from service.api.request_context import context
 from service.api.routing import Routes
-from service.api.views import context
 from service.db.workloads import WorkloadPath
 from service.inventory import revisions, workloads
 from service.inventory.paging import Listing
@@ -27,7 +27,7 @@ def list_workloads(arguments: Arguments) -> Listing[StoredWorkload] | Response:
     return listing_csv("workloads", listing, CSV_COLUMNS) if wants_csv(arguments) else listing
 
 
-@routes.add(f"GET {WORKLOAD}", parameters.Formatted)
+@routes.add(f"GET {WORKLOAD}", parameters.FormatParameters)
 def get_workload(arguments: Arguments, **path: str) -> StoredWorkload | Response:
     """A workload's current breakdown and replicas"""
     workload = workloads.get_workload(context(), WorkloadPath(**path))
@@ -40,7 +40,7 @@ def forget_workload(_: Arguments, **path: str) -> None:
     workloads.forget_workload(context(), WorkloadPath(**path))
 
 
-@routes.add(f"GET {WORKLOAD}/revisions", parameters.Paged)
+@routes.add(f"GET {WORKLOAD}/revisions", parameters.PageParameters)
 def list_revisions(arguments: Arguments, **path: str) -> Listing[Revision] | Response:
     """Each change in a workload's shape or declared replicas, oldest first"""
     listing = revisions.list_revisions(context(), WorkloadPath(**path), arguments["limit"], arguments["cursor"])

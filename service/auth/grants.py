@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from service.db.filters import Filters, Names
+from service.db.filters import Filters, NameFilter
 from service.errors import ForbiddenError
 
 SCOPES = ("read", "write", "admin")  # each includes those before it
@@ -12,8 +12,8 @@ EVERYTHING = Filters()
 @dataclass(frozen=True, slots=True)
 class Grant:
     scope: str = "admin"
-    clusters: Names = None
-    namespaces: Names = None
+    clusters: NameFilter = None
+    namespaces: NameFilter = None
     token_name: str | None = None
 
     def narrow(self, filters: Filters = EVERYTHING) -> Filters:
@@ -38,7 +38,7 @@ class Grant:
             raise ForbiddenError(f"this token is limited to the namespaces {', '.join(self.namespaces)}")
 
 
-def _both(asked: Names, allowed: Names) -> Names:
+def _both(asked: NameFilter, allowed: NameFilter) -> NameFilter:
     if asked is None or allowed is None:
         return allowed if asked is None else asked
     return tuple(name for name in asked if name in allowed)

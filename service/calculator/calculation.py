@@ -7,11 +7,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from service.calculator.calculator import Calculator, PodGroup
+from service.calculator.calculator import CalculatedManifest, Calculator
 from service.calculator.explanation import Explanation, explain
 from service.calculator.quotas import QuotaCheck, check_quotas
 from service.errors import InvalidError, TooLargeError
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import ClusterObject
 from service.kube.owners import Workload, WorkloadName
 from service.kube.pod import Resources
@@ -19,7 +19,7 @@ from service.kube.resources import ResourceList, add, ordered, times
 from service.parsing import limits
 from service.parsing.cluster_objects import read_resource_quota
 from service.parsing.contents import DocumentErrors, sort_documents
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults, Manifest, read_manifest
 
 UNNAMED = "unnamed"
@@ -51,24 +51,24 @@ class Calculation(Struct):
 
 
 def calculate(
-    batch: Batch, options: Options, defaults: Defaults, remembered: Iterable[ClusterObject] = ()
+    parsed: ParsedBody, options: BreakdownOptions, defaults: Defaults, remembered: Iterable[ClusterObject] = ()
 ) -> Calculation:
     """Breaks down and sums the body. Its own cluster objects replace `remembered` ones of the same name."""
     errors, defaults = DocumentErrors(), replace(defaults, name=defaults.name or UNNAMED)
-    contents = sort_documents(batch.documents, defaults.namespace, errors)
+    contents = sort_documents(parsed.documents, defaults.namespace, errors)
     if len(contents.with_pods) > limits.CALCULATED_OBJECTS:
         raise TooLargeError(
             f"up to {limits.CALCULATED_OBJECTS:,} pods and templates are calculated at once: send fewer"
         )
     calculator = Calculator(options, [*remembered, *(found for _, found in contents.cluster_objects)])
     groups, quotas = [], []
-    for document in (*contents.with_pods, *(each for each in batch.documents if each.kind == "ResourceQuota")):
+    for document in (*contents.with_pods, *(each for each in parsed.documents if each.kind == "ResourceQuota")):
         try:
             if document.kind == "ResourceQuota":
                 quotas.append(read_resource_quota(document, defaults.namespace))
             else:
                 manifest = read_manifest(document, defaults, seen_at=0)
-                groups.append(PodGroup(manifest, calculator.break_down(manifest)))
+                groups.append(CalculatedManifest(manifest, calculator.break_down(manifest)))
         except InvalidError as error:
             errors.add(document, error)
     errors.raise_if_any()
@@ -90,7 +90,7 @@ def totals_of(pods: Sequence[Explanation]) -> CalculatedTotals:
     )
 
 
-def _item(group: PodGroup, counted: bool) -> CalculatedItem:
+def _item(group: CalculatedManifest, counted: bool) -> CalculatedItem:
     manifest = group.manifest
     return CalculatedItem(
         **asdict(explain(*group)),
@@ -102,9 +102,9 @@ def _item(group: PodGroup, counted: bool) -> CalculatedItem:
     )
 
 
-def _each_workload_once(groups: list[PodGroup]) -> list[PodGroup]:
+def _each_workload_once(groups: list[CalculatedManifest]) -> list[CalculatedManifest]:
     """A workload's real pods if the body has any, else its manifest, else the templates that it owns."""
-    by_workload: dict[Workload, dict[int, dict[object, PodGroup]]] = defaultdict(lambda: defaultdict(dict))
+    by_workload: dict[Workload, dict[int, dict[object, CalculatedManifest]]] = defaultdict(lambda: defaultdict(dict))
     for group in groups:
         manifest, document = group.manifest, group.manifest.document
         rank = 0 if document.is_observed_pod else 1 if document.kind == manifest.workload.kind else 2

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from service.errors import InvalidError, TooLargeError
-from service.kube.breakdown import Breakdown, Options, break_down
+from service.kube.breakdown import Breakdown, BreakdownOptions, break_down
 from service.kube.cluster_objects import ClusterObject
 from service.parsing import limits
 from service.parsing.cluster_objects import ClusterPolicies
 from service.parsing.manifests import Manifest
 
 
-class PodGroup(NamedTuple):
+class CalculatedManifest(NamedTuple):
     """The identical pods that one manifest stands for."""
 
     manifest: Manifest
@@ -21,7 +21,7 @@ class PodGroup(NamedTuple):
 class Calculator:
     """Breaks down the manifests of one body, under its cluster's LimitRanges and RuntimeClasses."""
 
-    def __init__(self, options: Options, cluster_objects: Iterable[ClusterObject]) -> None:
+    def __init__(self, options: BreakdownOptions, cluster_objects: Iterable[ClusterObject]) -> None:
         self.options = options
         self._policies = ClusterPolicies()
         self._containers = 0

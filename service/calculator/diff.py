@@ -18,7 +18,7 @@ from service.kube.replicas import Replicas
 from service.kube.resources import ResourceList, difference
 
 PodsByWorkload = Mapping[Workload, Sequence[Explanation]]
-Status = Literal["added", "removed", "changed", "unchanged"]
+ChangeKind = Literal["added", "removed", "changed", "unchanged"]
 
 
 class WorkloadSize(Resources):
@@ -32,7 +32,7 @@ class WorkloadChange(Struct):
     namespace: str
     kind: str
     name: str
-    status: Status
+    status: ChangeKind
     before: WorkloadSize | None
     after: WorkloadSize | None
     change: Totals
@@ -86,7 +86,7 @@ def _compare(workload: Workload, before: Sequence[Explanation], after: Sequence[
     was, now = _size(before), _size(after)
     containers = container_changes(shape_of(before[-1]) if before else None, shape_of(after[-1]) if after else None)
     change = _change(_totals(before), _totals(after))
-    status: Status
+    status: ChangeKind
     if was is None or now is None:
         status = "added" if was is None else "removed"
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from service.calculator.calculator import PodGroup
+from service.calculator.calculator import CalculatedManifest
 from service.errors import TooLargeError
 from service.kube.quantity import ZERO, Quantity
 from service.kube.quota import Quota, charge
@@ -37,8 +37,8 @@ class QuotaCheck(Struct):
     refused: list[QuotaRefusal]
 
 
-def check_quotas(quotas: Sequence[Quota], groups: Sequence[PodGroup]) -> list[QuotaCheck]:
-    by_namespace: dict[str, list[PodGroup]] = defaultdict(list)
+def check_quotas(quotas: Sequence[Quota], groups: Sequence[CalculatedManifest]) -> list[QuotaCheck]:
+    by_namespace: dict[str, list[CalculatedManifest]] = defaultdict(list)
     for group in groups:
         by_namespace[group.manifest.workload.namespace].append(group)
     if sum(len(by_namespace[quota.namespace]) for quota in quotas) > limits.QUOTA_CHECKS:
@@ -46,7 +46,7 @@ def check_quotas(quotas: Sequence[Quota], groups: Sequence[PodGroup]) -> list[Qu
     return [_check_quota(quota, by_namespace[quota.namespace]) for quota in quotas]
 
 
-def _check_quota(quota: Quota, groups: list[PodGroup]) -> QuotaCheck:
+def _check_quota(quota: Quota, groups: list[CalculatedManifest]) -> QuotaCheck:
     groups = [group for group in groups if quota.matches(group.manifest.pod.spec, group.breakdown)]
     refused = [
         QuotaRefusal(manifest.document.kind, manifest.name, keys)
@@ -61,7 +61,7 @@ def _check_quota(quota: Quota, groups: list[PodGroup]) -> QuotaCheck:
     return QuotaCheck(quota.namespace, quota.name, at_rest and in_rollout, at_rest, in_rollout, resources, refused)
 
 
-def _check_resource(key: str, hard: Quantity, groups: list[PodGroup]) -> QuotaResource:
+def _check_resource(key: str, hard: Quantity, groups: list[CalculatedManifest]) -> QuotaResource:
     """Sums one key's charges. The peak has every workload in a rollout at once, as after a change to all of them."""
     charges = [(charge(key, breakdown), manifest.replicas) for manifest, breakdown in groups]
     used = sum((each * replicas.desired for each, replicas in charges), ZERO)

@@ -26,7 +26,7 @@ class Shape(Struct):
     overhead: ResourceList
 
 
-class BlockState(Struct):
+class ContainerSize(Struct):
     role: str
     requests: ResourceList
     limits: ResourceList
@@ -35,13 +35,13 @@ class BlockState(Struct):
 class ContainerChange(Struct):
     container: Annotated[str, Meta(description="Or `(pod)` for pod-level resources, or `(overhead)`.")]
     change: Literal["added", "removed", "changed", "moved"]
-    before: BlockState | None
-    after: BlockState | None
+    before: ContainerSize | None
+    after: ContainerSize | None
     requests: Annotated[ResourceList, Meta(description="After less before, where they differ.")]
     limits: ResourceList
 
 
-ABSENT = BlockState("", {}, {})
+ABSENT = ContainerSize("", {}, {})
 
 
 def shape_of(pod: Explanation) -> Shape:
@@ -77,18 +77,18 @@ def container_changes(before: Shape | None, after: Shape | None) -> list[Contain
     return changes
 
 
-def _states(shape: Shape | None) -> dict[str, BlockState]:
+def _states(shape: Shape | None) -> dict[str, ContainerSize]:
     if shape is None:
         return {}
-    states = {c.name: BlockState(c.role, c.requests, c.limits) for c in shape.containers}
+    states = {c.name: ContainerSize(c.role, c.requests, c.limits) for c in shape.containers}
     if shape.pod_level:
-        states["(pod)"] = BlockState("pod-level", shape.pod_level.requests, shape.pod_level.limits)
+        states["(pod)"] = ContainerSize("pod-level", shape.pod_level.requests, shape.pod_level.limits)
     if shape.overhead:
-        states["(overhead)"] = BlockState("overhead", shape.overhead, {})
+        states["(overhead)"] = ContainerSize("overhead", shape.overhead, {})
     return states
 
 
-def _moved_init_containers(old: dict[str, BlockState], new: dict[str, BlockState]) -> set[str]:
+def _moved_init_containers(old: dict[str, ContainerSize], new: dict[str, ContainerSize]) -> set[str]:
     """The init containers and sidecars that changed places, since their order changes the total."""
     steps = [name for name in old if name in new and {old[name].role, new[name].role} <= {"init", "sidecar"}]
     return {was for was, now in zip(steps, (name for name in new if name in steps), strict=True) if was != now}

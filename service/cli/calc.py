@@ -15,12 +15,12 @@ from service.cli.arguments import FILES_HELP, STANDARD_INPUT, ParsedBy, files_in
 from service.cli.command import Command
 from service.errors import FieldError, InvalidError, PodledgerError
 from service.json_codec import to_json
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import ResourceList, parse_resources
 from service.kube.versions import Rules, parse_version
 from service.parsing.body import gunzip
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
 from service.rendering.calculation import calculation_sections
 from service.rendering.diff import diff_sections
@@ -68,7 +68,7 @@ def calc_command(
 ) -> int:
     if max_increase and not against:
         raise InvalidError("needs --against", "--max-increase")
-    options = Options(kubernetes, overhead, status, missing_requests, allocatable)
+    options = BreakdownOptions(kubernetes, overhead, status, missing_requests, allocatable)
     defaults = Defaults(namespace, name, nodes)
     result: Calculation | Diff
     result = calculation = _calculate(files, options, defaults)
@@ -90,17 +90,17 @@ def calc_command(
 
 
 def _calculate(
-    names: Sequence[str], options: Options, defaults: Defaults, *, may_be_blank: bool = False
+    names: Sequence[str], options: BreakdownOptions, defaults: Defaults, *, may_be_blank: bool = False
 ) -> Calculation:
     """Calculates all files as one body, so that a LimitRange in one applies to the pods in another."""
-    batch, files, starts = Batch(), list(files_in(names)), []
+    parsed, files, starts = ParsedBody(), list(files_in(names)), []
     try:
         for name in files:
-            starts.append(len(batch.documents))
+            starts.append(len(parsed.documents))
             # A blank file among others is an empty template, and a blank old side is a first deployment.
             if (body := _read(name)).strip() or not (may_be_blank or len(files) > 1):
-                batch.read(body)
-        return calculate(batch, options, defaults)
+                parsed.read(body)
+        return calculate(parsed, options, defaults)
     except PodledgerError as failure:
         raise InvalidError([_in_its_file(error, files, starts) for error in failure.errors]) from None
 

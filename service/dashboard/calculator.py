@@ -8,9 +8,9 @@ from service.calculator.calculation import Totals, calculate
 from service.dashboard.tables import Cell, Table
 from service.dashboard.units import in_units, readable
 from service.errors import InvalidError, PodledgerError
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.versions import OLDEST_MINOR, Rules, parse_version
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
 
 MAX_FORM_BYTES = 2 * 2**20
@@ -37,7 +37,7 @@ def calculator() -> str:
     text, version = request.form.get("manifests", EXAMPLE), request.values.get("kubernetes", str(Rules()))
     outcome: dict[str, Any]
     try:
-        calculation = calculate(Batch().read(text.encode()), Options(_rules(version)), Defaults())
+        calculation = calculate(ParsedBody().read(text.encode()), BreakdownOptions(_rules(version)), Defaults())
         outcome = {
             "calculation": calculation,
             "drawn": calculation.items[:MAX_DRAWN],

@@ -5,8 +5,8 @@ from datetime import UTC
 
 from flask import request
 
-from service.api.parameters import Filtered, Windowed
-from service.api.views import context
+from service.api.parameters import FilterParameters, WindowParameters
+from service.api.request_context import context
 from service.dashboard.page import arguments_of, link, local, render, workload_link
 from service.dashboard.tables import Cell, Table
 from service.dashboard.units import in_units, readable
@@ -21,7 +21,7 @@ from service.kube.times import parse_time
 
 
 def nodes() -> str:
-    arguments = arguments_of(Filtered)
+    arguments = arguments_of(FilterParameters)
     names = arguments.get("cluster") or [cluster.name for cluster in list_clusters(context()).items]
     rows = [
         [Cell(each.name, link=link("dashboard.node", cluster=cluster, name=each.name)), Cell(cluster)]
@@ -35,7 +35,7 @@ def nodes() -> str:
 
 
 def node(cluster: str, name: str) -> str:
-    arguments = arguments_of(Windowed)
+    arguments = arguments_of(WindowParameters)
     try:
         at = parse_time(request.args["at"], arguments.get("tz", UTC)) if request.args.get("at") else None
     except ValueError as error:

@@ -6,7 +6,7 @@ from typing import Any
 from flask import url_for
 
 from service.api.parameters import ReportParameters
-from service.api.views import context, report_request
+from service.api.request_context import context, report_request
 from service.dashboard.charts import UNUSED, chart_step, resource_charts, shown_resources, tiles
 from service.dashboard.page import CARRIED, arguments_of, given, link, render, workload_link
 from service.dashboard.tables import Cell, Table, money, number, percentage

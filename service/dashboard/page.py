@@ -8,7 +8,7 @@ from marshmallow import Schema, ValidationError
 from werkzeug.datastructures import MultiDict
 
 from service.api.parameters import Arguments, zone_names
-from service.api.views import context
+from service.api.request_context import context
 from service.dashboard.units import ago
 from service.db.workloads import WorkloadPath
 from service.errors import FieldError, InvalidError

@@ -33,7 +33,7 @@ class Picture(NamedTuple):
     bars: list[Bar]
 
 
-class _Segment(NamedTuple):
+class _StackPart(NamedTuple):
     label: str
     style: str
     quantity: Quantity
@@ -45,7 +45,7 @@ class _Stack(NamedTuple):
     key: str  # as in `decided_by`
     label: str
     total: Quantity
-    parts: list[_Segment]
+    parts: list[_StackPart]
 
 
 def styles(pod: Explanation) -> dict[str, str]:
@@ -58,7 +58,7 @@ def pictures(pod: Explanation) -> list[Picture]:
 
 def _picture(pod: Explanation, resource: str) -> Picture:
     decider, reserved = pod.decided_by.requests[resource], pod.requests[resource]
-    overhead = _Segment("overhead", "overhead", pod.overhead.get(resource, ZERO))
+    overhead = _StackPart("overhead", "overhead", pod.overhead.get(resource, ZERO))
     stacks = list(_stacks(pod, resource))
     widest = max(reserved, *(sum((part.quantity for part in stack.parts), overhead.quantity) for stack in stacks))
     bars = []
@@ -83,8 +83,8 @@ def _stacks(pod: Explanation, resource: str) -> Iterator[_Stack]:
     """One for each phase, with the containers that run in it, and one for a pod-level request that decides."""
     colours = styles(pod)
 
-    def parts(*containers: ContainerResources) -> list[_Segment]:
-        return [_Segment(each.name, colours[each.name], each.requests.get(resource, ZERO)) for each in containers]
+    def parts(*containers: ContainerResources) -> list[_StackPart]:
+        return [_StackPart(each.name, colours[each.name], each.requests.get(resource, ZERO)) for each in containers]
 
     sidecars: list[ContainerResources] = []
     for phase in pod.phases:
@@ -98,9 +98,9 @@ def _stacks(pod: Explanation, resource: str) -> Iterator[_Stack]:
             running = parts(*sidecars, *(container for container in pod.containers if container.role == "app"))
             if phase.phase == "startup":
                 running.append(
-                    _Segment("only while starting", "extra", total - sum((p.quantity for p in running), ZERO))
+                    _StackPart("only while starting", "extra", total - sum((p.quantity for p in running), ZERO))
                 )
             yield _Stack(phase.phase, phase.phase, total, running)
     if pod.pod_level and pod.decided_by.requests[resource] == "pod-level":
         own = pod.pod_level.requests[resource]
-        yield _Stack("pod-level", "pod-level", own, [_Segment("pod-level", "extra", own)])
+        yield _Stack("pod-level", "pod-level", own, [_StackPart("pod-level", "extra", own)])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from service.api.parameters import Arguments, WorkloadReportParameters
-from service.api.views import context, report_request
+from service.api.request_context import context, report_request
 from service.calculator.shapes import ABSENT, ContainerChange
 from service.dashboard.charts import Mark, chart_step, pod_chart, resource_charts, tiles
 from service.dashboard.page import arguments_of, link, local, render

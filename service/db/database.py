@@ -94,8 +94,8 @@ def translating_errors(query_seconds: int = DEFAULT_QUERY_SECONDS) -> Iterator[N
             fix = "shorten the window, lengthen the step or add a filter"
             raise InvalidError(f"the query took longer than the limit of {query_seconds} s: {fix}") from None
         # A primary that has been demoted answers, but only to reads.
-        away = psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction | exc.TimeoutError
-        if isinstance(cause, away):
+        unavailable = psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction | exc.TimeoutError
+        if isinstance(cause, unavailable):
             log.warning("the database is unavailable: %s", cause)
             raise UnavailableError("the database is unavailable: send the same request again shortly") from cause
         raise

@@ -7,16 +7,16 @@ from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
 from service.db.tables import clusters, series, workloads
 from service.kube.selectors import Requirement
 
-Names = tuple[str, ...] | None
+NameFilter = tuple[str, ...] | None
 """None is any name. An empty tuple is none at all."""
 
 
 @dataclass(frozen=True, slots=True)
 class Filters:
-    clusters: Names = None
-    namespaces: Names = None
-    kinds: Names = None
-    names: Names = None
+    clusters: NameFilter = None
+    namespaces: NameFilter = None
+    kinds: NameFilter = None
+    names: NameFilter = None
     search: str | None = None
     selector: tuple[Requirement, ...] = ()
 

@@ -12,7 +12,7 @@ from service.calculator.shapes import shape_of
 from service.errors import FieldError, InvalidError, WarningMessage
 from service.history.sizes import MAX_AMOUNT, amounts_of, sizes_of
 from service.ingest import templates
-from service.ingest.records import Changes, DeclaredWorkload, ObservedPod, StoredBreakdown, digest
+from service.ingest.records import DeclaredWorkload, ObservedPod, PendingWrites, StoredBreakdown, digest
 from service.ingest.templates import PodTemplateText
 from service.json_codec import to_json
 from service.kube.breakdown import Breakdown
@@ -33,7 +33,7 @@ _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 def add_records(
-    changes: Changes,
+    writes: PendingWrites,
     documents: Iterable[tuple[Document, int]],
     calculator: Calculator,
     defaults: Defaults,
@@ -50,10 +50,10 @@ def add_records(
             if manifest.owned:
                 owned[document.kind] += 1
             elif document.is_observed_pod:
-                changes.observed.append(pod := _observed_pod(manifest, time, calculator))
+                writes.observed.append(pod := _observed_pod(manifest, time, calculator))
                 pod.template = shared.setdefault(pod.template, pod.template)
             else:
-                changes.declared.append(_declared_workload(manifest, time, calculator))
+                writes.declared.append(_declared_workload(manifest, time, calculator))
         except InvalidError as error:
             errors.add(document, error)
     return owned

@@ -17,86 +17,86 @@ from service.ingest.compute import add_records
 from service.ingest.known_pods import KnownPod
 from service.ingest.options import IngestOptions, checked_time, time_of
 from service.ingest.receipts import IngestReceipt, SnapshotReceipt
-from service.ingest.records import Changes
-from service.ingest.write import Written, write
-from service.kube.breakdown import Options
+from service.ingest.records import PendingWrites
+from service.ingest.write import WriteResult, write
+from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import ClusterObject
 from service.kube.times import as_datetime, optional_datetime
 from service.parsing.contents import DocumentErrors, sort_documents
-from service.parsing.documents import Batch, Document
+from service.parsing.documents import Document, ParsedBody
 from service.parsing.manifests import has_pods, is_storable
 
-Seen = tuple[Document, int]  # a document, and the time at which it was seen
+SeenDocument = tuple[Document, int]  # a document, and the time at which it was seen
 
 
-class Stored(NamedTuple):
+class IngestResult(NamedTuple):
     time: int
-    changes: Changes
-    written: Written
+    writes: PendingWrites
+    written: WriteResult
     skipped: Counter[str]
     errors: list[FieldError]
 
 
-def ingest(context: Context, batch: Batch, options: IngestOptions) -> IngestReceipt:
+def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> IngestReceipt:
     """Stores any number of objects, in one transaction."""
-    time, changes, written, skipped, errors = _store(context, batch, options)
-    sighted = len({pod.uid for pod in changes.observed})
+    time, writes, written, skipped, errors = _store(context, parsed, options)
+    sighted = len({pod.uid for pod in writes.observed})
     return IngestReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
         as_of=optional_datetime(written.as_of),
-        pods=len(changes.observed) + len(changes.unchanged),
+        pods=len(writes.observed) + len(writes.unchanged),
         presumed_gone=written.presumed_gone,
         new=written.created,
         changed=written.updated,
-        unchanged=len(changes.unchanged) + sighted - written.created - written.updated,
-        declared=len(changes.declared),
-        remembered=len(changes.cluster_objects),
-        skipped=dict(skipped - Counter(found.kind for found, _ in changes.cluster_objects)),
+        unchanged=len(writes.unchanged) + sighted - written.created - written.updated,
+        declared=len(writes.declared),
+        remembered=len(writes.cluster_objects),
+        skipped=dict(skipped - Counter(found.kind for found, _ in writes.cluster_objects)),
         errors=errors,
         warnings=[
-            *_stale_dump(batch, changes, options, context.now),
-            *(warning for declared in changes.declared for warning in declared.warnings),
+            *_stale_dump(parsed, writes, options, context.now),
+            *(warning for declared in writes.declared for warning in declared.warnings),
         ],
     )
 
 
-def store_one(context: Context, batch: Batch, options: IngestOptions) -> tuple[int, list[WarningMessage]]:
+def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> tuple[int, list[WarningMessage]]:
     """Stores a body with exactly one pod or manifest. Gives its id, and the warnings about this sending of it."""
-    if (count := sum(map(has_pods, batch.documents))) != 1:
+    if (count := sum(map(has_pods, parsed.documents))) != 1:
         advice = "send several to POST /v1/ingest" if count else "send a Pod or an object with a pod template"
         raise InvalidError(f"the body must hold exactly one pod or manifest, and it holds {count}: {advice}")
-    stored = _store(context, batch, options, refuse_owned=True)
-    (item_id,) = stored.written.item_ids or [pod.id for pod, _ in stored.changes.unchanged]
-    return item_id, _stale_dump(batch, stored.changes, options, context.now)
+    stored = _store(context, parsed, options, refuse_owned=True)
+    (item_id,) = stored.written.item_ids or [pod.id for pod, _ in stored.writes.unchanged]
+    return item_id, _stale_dump(parsed, stored.writes, options, context.now)
 
 
-def _store(context: Context, batch: Batch, options: IngestOptions, *, refuse_owned: bool = False) -> Stored:
+def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refuse_owned: bool = False) -> IngestResult:
     context.grant.require_cluster(options.cluster)
-    time, errors, changes = checked_time(options.observed_at, context.now), DocumentErrors(), Changes()
+    time, errors, writes = checked_time(options.observed_at, context.now), DocumentErrors(), PendingWrites()
 
     # Parse: what each document is, and when it was seen.
-    contents = sort_documents(batch.documents, options.defaults.namespace, errors)
+    contents = sort_documents(parsed.documents, options.defaults.namespace, errors)
     objects = {document.index: found for document, found in contents.cluster_objects}
     for document, seen_at in _with_times((each for each, _ in contents.cluster_objects), time, context.now, errors):
-        changes.cluster_objects.append((objects[document.index], seen_at))
-    changes.heartbeats = [seen_at for _, seen_at in _with_times(contents.bookmarks, time, context.now, errors)]
+        writes.cluster_objects.append((objects[document.index], seen_at))
+    writes.heartbeats = [seen_at for _, seen_at in _with_times(contents.bookmarks, time, context.now, errors)]
     with_pods = _with_times(contents.with_pods, time, context.now, errors)
 
     # Compute, for the pods that are new or have changed. This is the slow part, so it comes before the lock.
     uids = {d.uid for d in contents.with_pods if d.uid and d.is_observed_pod and is_storable(d.uid)}
     has_manifests = not all(document.is_observed_pod for document in contents.with_pods)
     before, known, policies = _read_cluster(context, options.cluster, uids, with_policies=has_manifests)
-    calculator = Calculator(Options(options.rules), [*policies, *objects.values()])
+    calculator = Calculator(BreakdownOptions(options.rules), [*policies, *objects.values()])
     unchanged, changed = _split_unchanged(with_pods, known)
-    owned = add_records(changes, changed, calculator, options.defaults, errors)
+    owned = add_records(writes, changed, calculator, options.defaults, errors)
     if owned and refuse_owned:
         problem = "a controller owns this template, so it is not stored: send the owner"
         errors.add(contents.with_pods[0], InvalidError(problem, "metadata.ownerReferences"))
     if not options.skip_errors:
         errors.raise_if_any()
     if options.complete:
-        changes.snapshot = _snapshot_uids(batch, options, errors).snapshot_at(time)
+        writes.snapshot = _snapshot_uids(parsed, options, errors).snapshot_at(time)
 
     # Lock and write.
     with context.database.writing() as connection:
@@ -104,13 +104,13 @@ def _store(context: Context, batch: Batch, options: IngestOptions, *, refuse_own
         if not cluster.is_next_write_after(before):  # so what looked unchanged may no longer be
             known = known_pods.find(connection, cluster.id, uids)
             unchanged, changed = _split_unchanged(unchanged, known)
-            add_records(changes, changed, calculator, options.defaults, errors)
+            add_records(writes, changed, calculator, options.defaults, errors)
             if not options.skip_errors:
                 errors.raise_if_any()
-        changes.unchanged = [(known[document.uid], seen_at) for document, seen_at in unchanged if document.uid]
-        _require_own_namespaces(connection, context.grant, changes, known)
-        written = write(connection, cluster, changes, known)
-    return Stored(time, changes, written, contents.without_pods + owned, errors.in_order())
+        writes.unchanged = [(known[document.uid], seen_at) for document, seen_at in unchanged if document.uid]
+        _require_own_namespaces(connection, context.grant, writes, known)
+        written = write(connection, cluster, writes, known)
+    return IngestResult(time, writes, written, contents.without_pods + owned, errors.in_order())
 
 
 def complete_snapshot(
@@ -132,14 +132,14 @@ def complete_snapshot(
     with context.database.writing() as connection:
         cluster = clusters.lock_or_create(connection, options.cluster)
         known = known_pods.find(connection, cluster.id, snapshot.uids)
-        changes = Changes(snapshot=snapshot)
-        _require_own_namespaces(connection, context.grant, changes, known)
-        changes.cluster_objects = [
+        writes = PendingWrites(snapshot=snapshot)
+        _require_own_namespaces(connection, context.grant, writes, known)
+        writes.cluster_objects = [
             (found._replace(body=None), time)
             for found in cluster_objects.policies(connection, cluster.id, policies.keys())
             if f"{found.namespace}/{found.name}".lstrip("/") not in policies[found.kind]
         ]
-        written = write(connection, cluster, changes, known)
+        written = write(connection, cluster, writes, known)
     return SnapshotReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
@@ -150,7 +150,9 @@ def complete_snapshot(
     )
 
 
-def _with_times(documents: Iterable[Document], request_time: int, now: int, errors: DocumentErrors) -> list[Seen]:
+def _with_times(
+    documents: Iterable[Document], request_time: int, now: int, errors: DocumentErrors
+) -> list[SeenDocument]:
     seen = []
     for document in documents:
         try:
@@ -171,21 +173,23 @@ def _read_cluster(
         return cluster, known_pods.find(connection, cluster.id, uids), policies
 
 
-def _split_unchanged(documents: list[Seen], known: Mapping[str, KnownPod]) -> tuple[list[Seen], list[Seen]]:
+def _split_unchanged(
+    documents: list[SeenDocument], known: Mapping[str, KnownPod]
+) -> tuple[list[SeenDocument], list[SeenDocument]]:
     """The pods that are as stored, and the other documents."""
-    unchanged: list[Seen] = []
-    changed: list[Seen] = []
+    unchanged: list[SeenDocument] = []
+    changed: list[SeenDocument] = []
     for seen in documents:
         pod = known.get(seen[0].uid or "")
         (unchanged if pod and pod.is_unchanged_in(*seen) else changed).append(seen)
     return unchanged, changed
 
 
-def _snapshot_uids(batch: Batch, options: IngestOptions, errors: DocumentErrors) -> SnapshotUids:
+def _snapshot_uids(parsed: ParsedBody, options: IngestOptions, errors: DocumentErrors) -> SnapshotUids:
     listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS)
     skipped = {error.document for error in errors.in_order()}
-    reason = batch.incomplete
-    for document in batch.documents:
+    reason = parsed.incomplete
+    for document in parsed.documents:
         listed.add_document(document)
         if document.index in skipped and lacks_uid(document):
             reason = UNREADABLE_UID
@@ -196,26 +200,26 @@ def _snapshot_uids(batch: Batch, options: IngestOptions, errors: DocumentErrors)
 
 
 def _require_own_namespaces(
-    connection: Connection, grant: Grant, changes: Changes, known: Mapping[str, KnownPod]
+    connection: Connection, grant: Grant, writes: PendingWrites, known: Mapping[str, KnownPod]
 ) -> None:
     """Refuses a write beyond the token's namespaces. Stored pods count, or a team could quote another's uid."""
     if grant.namespaces is None:
         return
-    touched: set[str | None] = {record.workload.namespace for record in (*changes.observed, *changes.declared)}
-    touched |= {found.namespace for found, _ in changes.cluster_objects}
+    touched: set[str | None] = {record.workload.namespace for record in (*writes.observed, *writes.declared)}
+    touched |= {found.namespace for found, _ in writes.cluster_objects}
     touched |= known_pods.namespaces_of(connection, known.values())
-    for namespace in touched | ({changes.snapshot.namespace} if changes.snapshot else set()):
+    for namespace in touched | ({writes.snapshot.namespace} if writes.snapshot else set()):
         grant.require_namespace(namespace)
 
 
-def _stale_dump(batch: Batch, changes: Changes, options: IngestOptions, now: int) -> list[WarningMessage]:
+def _stale_dump(parsed: ParsedBody, writes: PendingWrites, options: IngestOptions, now: int) -> list[WarningMessage]:
     if options.observed_at is not None:
         return []
     check = StaleDumpCheck(now, PARAMETERS)
-    for document in filter(has_pods, batch.documents):
+    for document in filter(has_pods, parsed.documents):
         check.add_document(document)
-    for pod in changes.observed:
+    for pod in writes.observed:
         check.add_pod(pod.lifecycle.newest, running=not (pod.lifecycle.finished or pod.deleted))
-    for known, _ in changes.unchanged:
+    for known, _ in writes.unchanged:
         check.add_pod(known.stamped_at, running=known.is_open)
     return check.warnings()

@@ -54,7 +54,7 @@ class DeclaredWorkload(Record):
 
 
 @dataclass(slots=True)
-class Changes:
+class PendingWrites:
     observed: list[ObservedPod] = field(default_factory=list)
     unchanged: list[tuple[KnownPod, int]] = field(default_factory=list)  # each with the time of its sighting
     declared: list[DeclaredWorkload] = field(default_factory=list)

@@ -12,11 +12,11 @@ from service.history.snapshots import Snapshot
 from service.ingest import declarations, last_seen, row_ids
 from service.ingest.known_pods import KnownPod
 from service.ingest.pod_rows import PodRows
-from service.ingest.records import Changes, ObservedPod
+from service.ingest.records import ObservedPod, PendingWrites
 from service.ingest.row_ids import RowIds
 
 
-class Written(NamedTuple):
+class WriteResult(NamedTuple):
     as_of: int | None
     item_ids: list[int]  # of the observed pods, then of the declared workloads
     created: int
@@ -24,21 +24,23 @@ class Written(NamedTuple):
     presumed_gone: int
 
 
-def write(connection: Connection, cluster: ClusterRow, changes: Changes, known: Mapping[str, KnownPod]) -> Written:
+def write(
+    connection: Connection, cluster: ClusterRow, writes: PendingWrites, known: Mapping[str, KnownPod]
+) -> WriteResult:
     """Adds the changes to each pod's facts, and replaces the holds that follow from them.
 
     Must run under the cluster's lock. `known` has every stored pod that the batch or its snapshot names.
     """
-    observed, declared, snapshot = changes.observed, changes.declared, changes.snapshot
-    as_of = clusters.advance(connection, cluster, changes.latest_observation())
-    cluster_objects.remember(connection, cluster.id, changes.cluster_objects)
+    observed, declared, snapshot = writes.observed, writes.declared, writes.snapshot
+    as_of = clusters.advance(connection, cluster, writes.latest_observation())
+    cluster_objects.remember(connection, cluster.id, writes.cluster_objects)
     ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared])
     sightings = list(zip(observed, ids[: len(observed)], strict=True))
 
     rows = PodRows(connection, cluster.id)
     created = _add_sightings(connection, cluster.id, rows, sightings, known)
     covered_until = snapshot.time if snapshot and snapshot.namespace is None else -1
-    still_open = [(pod.id, time) for pod, time in changes.unchanged if pod.is_open and time > covered_until]
+    still_open = [(pod.id, time) for pod, time in writes.unchanged if pod.is_open and time > covered_until]
     last_seen.add_unchanged_batch(connection, cluster.id, still_open)
     if snapshot:
         _add_listed(connection, cluster.id, rows, snapshot, known)
@@ -54,7 +56,7 @@ def write(connection: Connection, cluster: ClusterRow, changes: Changes, known: 
     item_ids = [rows.by_uid[pod.uid].id for pod in observed]
     item_ids += declarations.declare(connection, cluster.id, list(zip(declared, ids[len(observed) :], strict=True)))
     updated = len(changed.intersection(pod.uid for pod in observed)) - created
-    return Written(as_of, item_ids, created, updated, presumed_gone)
+    return WriteResult(as_of, item_ids, created, updated, presumed_gone)
 
 
 def _add_sightings(

@@ -6,19 +6,19 @@ from service.calculator.diff import Diff, by_workload, diff
 from service.db import cluster_objects, clusters, workloads
 from service.db.filters import Filters
 from service.inventory.current import current_state
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import CLUSTER_WIDE, ClusterObject
 from service.kube.owners import Workload
 from service.kube.resources import ResourceList
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
 
 
 def calculate_for(
-    context: Context, batch: Batch, options: Options, defaults: Defaults, cluster: str | None
+    context: Context, parsed: ParsedBody, options: BreakdownOptions, defaults: Defaults, cluster: str | None
 ) -> Calculation:
     """Calculates the body under the cluster's LimitRanges and RuntimeClasses, if a cluster is named."""
-    return calculate(batch, options, defaults, _policies(context, cluster) if cluster else ())
+    return calculate(parsed, options, defaults, _policies(context, cluster) if cluster else ())
 
 
 def diff_against_stored(

@@ -16,7 +16,7 @@ from service.kube.replicas import Replicas
 w, h, d = workloads.c, holds.c, declarations.c
 
 
-class Current(NamedTuple):
+class WorkloadState(NamedTuple):
     observed: bool
     live_pods: int
     pod: Explanation | None  # the newest, or else the latest manifest; with the replicas that the workload has now
@@ -24,7 +24,7 @@ class Current(NamedTuple):
     declared: Explanation | None  # None if never declared, or retired
 
 
-def current_state(connection: Connection, workload_ids: Collection[int]) -> dict[int, Current]:
+def current_state(connection: Connection, workload_ids: Collection[int]) -> dict[int, WorkloadState]:
     if not workload_ids:
         return {}
     shown = select(items.c.explanation_id, items.c.series_id).where(items.c.id == _shown_item()).limit(1).lateral()
@@ -61,8 +61,8 @@ def _shown_item() -> ColumnElement[int]:
 
 def _current(
     observed: bool, live_pods: int, shown: str | None, labels: dict[str, str] | None, declared: str | None
-) -> Current:
+) -> WorkloadState:
     pod = from_json(shown, Explanation) if shown else None
     if pod and (observed or not declared):
         pod = replace(pod, replicas=Replicas(live_pods, live_pods))
-    return Current(observed, live_pods, pod, labels or {}, from_json(declared, Explanation) if declared else None)
+    return WorkloadState(observed, live_pods, pod, labels or {}, from_json(declared, Explanation) if declared else None)

@@ -29,7 +29,7 @@ class Revision(Shape):
     changes: Annotated[list[ContainerChange], Meta(description="Against the revision before from the same source.")]
 
 
-class _Change(NamedTuple):
+class _RevisionRow(NamedTuple):
     time: int
     shape: str
     replicas: int | None
@@ -39,9 +39,9 @@ def list_revisions(context: Context, path: WorkloadPath, limit: int, cursor: str
     """The declared and the observed revisions together, oldest first."""
     with context.database.reading() as connection:
         workload_id = find_workload(connection, context, path).id
-        by_source: dict[Origin, list[_Change]] = {
-            "declared": list(map(_Change._make, connection.execute(_declared(workload_id)))),
-            "observed": list(map(_Change._make, connection.execute(_observed(connection, workload_id)))),
+        by_source: dict[Origin, list[_RevisionRow]] = {
+            "declared": list(map(_RevisionRow._make, connection.execute(_declared(workload_id)))),
+            "observed": list(map(_RevisionRow._make, connection.execute(_observed(connection, workload_id)))),
         }
     everything = sorted(
         (each.time, source, index) for source, some in by_source.items() for index, each in enumerate(some)
@@ -50,7 +50,7 @@ def list_revisions(context: Context, path: WorkloadPath, limit: int, cursor: str
     return Listing([_revision(source, by_source[source], index) for _, source, index in page.items], page.next)
 
 
-def _revision(source: Origin, history: list[_Change], index: int) -> Revision:
+def _revision(source: Origin, history: list[_RevisionRow], index: int) -> Revision:
     change, before = history[index], history[index - 1] if index else None
     shape = from_json(change.shape, Shape)
     return Revision(

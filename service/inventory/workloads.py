@@ -17,7 +17,7 @@ from service.errors import NotFoundError
 from service.history.holds import Hold
 from service.ingest import declarations
 from service.ingest.options import checked_time
-from service.inventory.current import Current, current_state
+from service.inventory.current import WorkloadState, current_state
 from service.inventory.paging import Listing, cursor_at, position
 from service.inventory.pods import Origin
 from service.kube.replicas import Replicas
@@ -120,7 +120,7 @@ def _find_under_lock(connection: Connection, context: Context, path: WorkloadPat
     return find_workload(connection, context, path)
 
 
-def _describe(path: WorkloadPath, current: Current) -> StoredWorkload:
+def _describe(path: WorkloadPath, current: WorkloadState) -> StoredWorkload:
     source: Origin = "observed" if current.observed else "declared"
     if current.pod is None:
         replicas = Replicas(current.live_pods, current.live_pods)

@@ -29,7 +29,7 @@ class PodInput(Struct, gc=False):
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class BreakdownOptions:
     rules: Rules = field(default_factory=Rules)
     overhead: bool = True
     status: bool = True
@@ -71,7 +71,7 @@ class Breakdown:
         return {name: min(sidecars[name], total) for name, total in self.requests.reserved.items() if name in sidecars}
 
 
-def break_down(source: PodInput, options: Options, policies: Policies | None) -> Breakdown:
+def break_down(source: PodInput, options: BreakdownOptions, policies: Policies | None) -> Breakdown:
     """Works out what the pod reserves, or raises InvalidError with every error.
 
     `policies` is None for a pod that a cluster has already admitted.
@@ -127,7 +127,9 @@ def break_down(source: PodInput, options: Options, policies: Policies | None) ->
     )
 
 
-def _views(pod: Pod, status: PodStatus | None, options: Options, errors: list[FieldError]) -> list[list[Container]]:
+def _views(
+    pod: Pod, status: PodStatus | None, options: BreakdownOptions, errors: list[FieldError]
+) -> list[list[Container]]:
     views = [pod.containers]
     if status and options.status:
         views = resize.views(pod.containers, status, options.rules, errors)

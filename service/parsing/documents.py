@@ -36,7 +36,7 @@ class Identity(Struct, rename={"version": "resourceVersion", "next_page": "conti
     next_page: Any = None
 
 
-class Probe(Struct, gc=False):
+class _SpecWithContainers(Struct, gc=False):
     containers: Raw = NULL
 
 
@@ -65,12 +65,12 @@ class Document(Struct, gc=False):
 
 
 @dataclass(slots=True)
-class Batch:
+class ParsedBody:
     documents: list[Document] = field(default_factory=list)
     incomplete: str | None = None  # why this cannot be all the pods of anything
     taken: int = 0
 
-    def read(self, body: bytes) -> "Batch":
+    def read(self, body: bytes) -> "ParsedBody":
         for value in split_values(body):
             _unpack(self, value, None, None, 0)
         return self
@@ -85,7 +85,7 @@ class Batch:
 
 _decode_envelope = msgspec.json.Decoder(Envelope | None).decode
 _decode_identity = decoder(Identity, "metadata")
-_decode_probe = decoder(Probe, "spec")
+_decode_spec_with_containers = decoder(_SpecWithContainers, "spec")
 
 
 def stated_kind(raw: Raw) -> str | None:
@@ -100,8 +100,8 @@ def _kind_of_items(list_kind: str | None) -> str | None:
     return (list_kind or "").removesuffix("List") or None
 
 
-def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | None, depth: int) -> None:
-    index = batch.taken + len(batch.documents)
+def _unpack(parsed: ParsedBody, raw: Raw, implied_kind: str | None, event: Envelope | None, depth: int) -> None:
+    index = parsed.taken + len(parsed.documents)
     try:
         envelope: Envelope | None = _decode_envelope(raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -113,20 +113,20 @@ def _unpack(batch: Batch, raw: Raw, implied_kind: str | None, event: Envelope | 
     kind = envelope.kind or implied_kind
     if envelope.type in EVENT_TYPES and envelope.kind in (None, "WatchEvent"):
         inner = Raw(b"{}") if envelope.object == NULL else envelope.object
-        _unpack(batch, inner, None, envelope, depth + 1)
+        _unpack(parsed, inner, None, envelope, depth + 1)
     elif (kind or "").endswith("List") or (kind is None and envelope.items is not None):
         if kind is None:
-            batch.incomplete = "the list has no kind, so it may be cut short"
+            parsed.incomplete = "the list has no kind, so it may be cut short"
         elif _identify(envelope).next_page:
-            batch.incomplete = "the list has a continue token, so it is one page of several"
+            parsed.incomplete = "the list has a continue token, so it is one page of several"
         for item in envelope.items or ():
-            _unpack(batch, item, _kind_of_items(kind), event, depth + 1)
+            _unpack(parsed, item, _kind_of_items(kind), event, depth + 1)
     else:
-        if len(batch.documents) >= limits.OBJECTS:
+        if len(parsed.documents) >= limits.OBJECTS:
             raise TooLargeError(f"the body holds more than {limits.OBJECTS:,} objects: {limits.SEND_LESS}")
         if kind == "Status" or (event and event.type == "ERROR"):
-            batch.incomplete = "it holds an error from the API server"
-        batch.documents.append(_document(index, kind, raw, envelope, event))
+            parsed.incomplete = "it holds an error from the API server"
+        parsed.documents.append(_document(index, kind, raw, envelope, event))
 
 
 def _document(index: int, kind: str | None, raw: Raw, envelope: Envelope, event: Envelope | None) -> Document:
@@ -162,6 +162,6 @@ def _identify(envelope: Envelope) -> Identity:
 
 def _has_containers(spec: Raw) -> bool:
     try:
-        return _decode_probe(spec).containers != NULL
+        return _decode_spec_with_containers(spec).containers != NULL
     except InvalidError:
         return False

@@ -51,7 +51,7 @@ class ChangesReport(NamedTuple):
     rows: list[ChangeRow]
 
 
-Changes = dict[str, Change]  # by resource, and under POD_TIME
+ChangeByResource = dict[str, Change]  # by resource, and under POD_TIME
 
 
 def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
@@ -64,7 +64,7 @@ def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
         query = ReportQuery(connection, context.grant.narrow(request.filters), context.now)
         # Split per workload and then add up, so that a new workload never shows as its namespace's bigger pods.
         dimensions = tuple(dict.fromkeys((*request.group_by, WORKLOAD)))
-        by_key: dict[tuple[tuple[Dimension, Any], ...], list[Changes]] = defaultdict(list)
+        by_key: dict[tuple[tuple[Dimension, Any], ...], list[ChangeByResource]] = defaultdict(list)
         for workload in query.groups(dimensions, [previous.start, window.start, window.end]):
             if any(bucket.by_size for bucket in workload.buckets):
                 key = tuple((each, value) for each, value in workload.key.items() if each in request.group_by)
@@ -84,7 +84,7 @@ def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
     return ChangesReport(window, previous, query.as_of, len(groups), total, rows)
 
 
-def _split(before: PodSeconds, after: PodSeconds) -> Changes:
+def _split(before: PodSeconds, after: PodSeconds) -> ChangeByResource:
     """Splits one workload's change. More pod-hours are valued at the old average size, and the rest is from size."""
     seconds_before, seconds_after = before.total, after.total
     old, new = before.totals(), after.totals()
@@ -99,7 +99,7 @@ def _split(before: PodSeconds, after: PodSeconds) -> Changes:
     return changes
 
 
-def _sum(several: Iterable[Changes]) -> Changes:
+def _sum(several: Iterable[ChangeByResource]) -> ChangeByResource:
     by_name: dict[str, list[Change]] = defaultdict(list)
     for changes in several:
         for name, change in changes.items():
@@ -111,7 +111,7 @@ def _added(changes: Iterable[Change]) -> Change:
     return Change(*map(sum, zip(*changes, strict=True)))
 
 
-def _row(names: GroupNames, changes: Changes, prices: Prices) -> ChangeRow:
+def _row(names: GroupNames, changes: ChangeByResource, prices: Prices) -> ChangeRow:
     resources = {name: changes.get(name, Change()) for name in in_order({*COMPUTE, *changes} - {POD_TIME})}
     costs = (Change(*(cost_of(name, part, prices) for part in resources[name])) for name in prices if name in resources)
     return ChangeRow(names, changes.get(POD_TIME, Change()), resources, _added(costs) if prices else None)

@@ -28,7 +28,7 @@ class GroupNames(TypedDict, total=False):
     labels: dict[str, str | None]
 
 
-Names = Callable[[Connection, Collection[Any]], Mapping[Any, GroupNames]]
+NameLookup = Callable[[Connection, Collection[Any]], Mapping[Any, GroupNames]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Dimension:
     # What the query groups by: a column of `series`, of `workloads`, or of the sums that it is given.
     key: Callable[[Subquery], ColumnElement[Any]] = field(compare=False)
     # The row's fields for each value of that key.
-    names: Names = field(compare=False)
+    names: NameLookup = field(compare=False)
     # Whether the pods of one workload can differ in it. If so its groups have no peaks.
     splits_workloads: bool = field(compare=False)
 
@@ -46,12 +46,12 @@ def workload_names(path: WorkloadPath) -> GroupNames:
     return {"cluster": path.cluster, "namespace": path.namespace, "kind": path.kind, "name": path.name}
 
 
-def _as_is(names: Callable[[Any], GroupNames]) -> Names:
+def _as_is(names: Callable[[Any], GroupNames]) -> NameLookup:
     """For a key that is its own name."""
     return lambda _, keys: {key: names(key) for key in keys}
 
 
-def _from_table(table: Table, names: Callable[[Any], GroupNames]) -> Names:
+def _from_table(table: Table, names: Callable[[Any], GroupNames]) -> NameLookup:
     """For a key that is an id in a table with names."""
 
     def look_up(connection: Connection, ids: Collection[int | None]) -> dict[int | None, GroupNames]:

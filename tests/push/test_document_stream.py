@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service.errors import PodledgerError, TooLargeError, UnreadableError
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.push.document_stream import DocumentStream
 from service.push.pages import in_pages, page_item
 from tests.support.objects import at, container, event, pod, sample, workload
@@ -30,7 +30,7 @@ def streamed(text, size=7, whole=10):
 
 
 def read_whole(text):
-    batch = Batch().read(text.encode())
+    batch = ParsedBody().read(text.encode())
     return list(map(essence, batch.documents)), bool(batch.incomplete)
 
 
@@ -77,9 +77,9 @@ def test_streaming_finds_what_the_whole_body_holds(values, syntax, size, whole):
 
 @given(st.lists(objects | events | lists, min_size=1, max_size=3))
 def test_a_page_tells_the_service_what_the_input_did(values):
-    documents = [d for d in Batch().read(SYNTAXES["lines"](values).encode()).documents if d.kind != "(no kind)"]
+    documents = [d for d in ParsedBody().read(SYNTAXES["lines"](values).encode()).documents if d.kind != "(no kind)"]
     (page,) = in_pages((page_item(document, "file") for document in documents), 100)
-    assert [essence(d)[1:] for d in Batch().read(page.body).documents] == [essence(d)[1:] for d in documents]
+    assert [essence(d)[1:] for d in ParsedBody().read(page.body).documents] == [essence(d)[1:] for d in documents]
 
 
 @pytest.mark.parametrize("name", ["api-podlist.json", "everything.yaml", "watch-events.json", "watch-bare.json"])
@@ -136,7 +136,7 @@ def test_an_endless_value_is_refused():
 
 
 def test_pages_are_bounded_by_count_and_by_bytes():
-    items = [page_item(document, "file") for document in Batch().read(json.dumps(pod()).encode() * 5).documents]
+    items = [page_item(document, "file") for document in ParsedBody().read(json.dumps(pod()).encode() * 5).documents]
     size = len(items[0].text)
     for most, most_bytes, lengths in [(3, 10**6, [3, 2]), (9, 2 * size, [2, 2, 1]), (9, 1, [1] * 5)]:
         assert [len(page.origins) for page in in_pages(items, most, most_bytes)] == lengths

@@ -8,9 +8,9 @@ from pathlib import Path
 from service.calculator.calculation import calculate
 from service.errors import InvalidError
 from service.json_codec import to_plain
-from service.kube.breakdown import Options
+from service.kube.breakdown import BreakdownOptions
 from service.kube.versions import parse_version
-from service.parsing.documents import Batch
+from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
 
 ROOT = Path(__file__).parents[2]
@@ -99,7 +99,9 @@ def runtime_class(name="kata", **overhead):
 
 def typed_calculation(*documents, kubernetes="1.34", nodes=None, **options):
     body = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in documents)
-    return calculate(Batch().read(body.encode()), Options(parse_version(kubernetes), **options), Defaults(nodes=nodes))
+    return calculate(
+        ParsedBody().read(body.encode()), BreakdownOptions(parse_version(kubernetes), **options), Defaults(nodes=nodes)
+    )
 
 
 def calculation(*documents, **options):
