@@ -39,6 +39,11 @@ def test_other_spellings_of_a_flag(run, flags):
     assert json.loads(output)["items"][0]["namespace"] == "shop"
 
 
+@pytest.mark.parametrize("line", ["FILE FILE -ojson", "-n a FILE FILE -o json", "-ojson FILE -- FILE"])
+def test_files_stand_together_anywhere_among_the_flags(run, line):
+    assert len(json.loads(run(f"calc {line}")[1])["items"]) == 2
+
+
 def test_a_whole_flag_is_no_prefix_and_files_follow_two_dashes(run):
     assert run("calc FILE --name web --no-over")[0] == 0
     assert run("calc -- --out") == (2, "", "podledger: --out: No such file or directory\n")
@@ -53,7 +58,13 @@ def test_a_whole_flag_is_no_prefix_and_files_follow_two_dashes(run):
         ("calc FILE --nodes", "podledger calc: error: argument --nodes: expected one argument"),
         ("calc FILE --nodes -1", "podledger calc: error: argument --nodes: '-1' must be a whole number from 0 to"),
         ("calc FILE -o xml", "podledger calc: error: argument -o/--output: 'xml' is not one of"),
-        ("calc FILE --colour", "--colour"),
+        ("calc FILE --colour red", "--colour"),
+        ("calc FILE --against FILE b.yaml c.yaml", "podledger calc: error: unrecognized arguments: b.yaml c.yaml"),
+        ("calc FILE --no-status -", "unrecognized arguments: -"),
+        ("calc FILE -ojson b.yaml --name=x c.yaml", "unrecognized arguments: b.yaml c.yaml"),
+        ("calc FILE --name=x -- b.yaml", "unrecognized arguments: -- b.yaml"),
+        ("push missing.yaml --cluster a b.yaml", "podledger push: error: unrecognized arguments: b.yaml"),
+        ("token create a --scope read b", "podledger token create: error: unrecognized arguments: b"),
         ("calc", "FILE"),
         ("cal", "cal"),
         ("token", "podledger token: error:"),
