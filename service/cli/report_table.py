@@ -7,7 +7,7 @@ from service.rendering.sections import Section
 
 ReportJson = Mapping[str, Any]
 
-NAMES = {"cluster": "cluster", "namespace": "namespace", "kind": "kind", "name": "workload", "node": "node"}
+NAME_ORDER = ("cluster", "namespace", "kind", "name", "node")  # whatever the order of --group-by; others follow
 HEADINGS = {"cpu": ("core-hours", "peak cores"), "memory": ("GiB-hours", "peak GiB")}
 GIB = 2**30
 ABSENT = "-"
@@ -25,7 +25,7 @@ def report_section(report: ReportJson) -> Section:
     title = f"Requests from {report['from']} to {report['to']}{as_of}"
     if not rows:
         return Section(title, notes=["Nothing matches in this window."])
-    names = [dict(_names(row, report["step"])) for row in rows]
+    names = [dict(_names(row, total, report["step"])) for row in rows]
     columns = [column for column in _columns(total) if any(column.value(row) is not None for row in (total, *rows))]
     table = [
         [*names[0], *(column.heading for column in columns)],
@@ -37,8 +37,11 @@ def report_section(report: ReportJson) -> Section:
     return Section(title, table, notes if shown < report["groups"] else (), len(names[0]))
 
 
-def _names(row: ReportJson, step: str | None) -> Iterator[tuple[str, str]]:
-    yield from ((heading, row[name] or ABSENT) for name, heading in NAMES.items() if name in row)
+def _names(row: ReportJson, total: ReportJson, step: str | None) -> Iterator[tuple[str, str]]:
+    """Yields headings and cells. The total has every figure and no name, so any other field of a row is a name."""
+    for field in dict.fromkeys([*NAME_ORDER, *row]):
+        if field in row and field not in total and field != "labels":
+            yield "workload" if field == "name" else field, str(row[field] or ABSENT)
     yield from ((f"label:{key}", ABSENT if value is None else value) for key, value in row.get("labels", {}).items())
     if step:
         yield step, row["time"] if step == "hour" else row["time"].partition("T")[0]

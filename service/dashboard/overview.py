@@ -17,7 +17,7 @@ from service.inventory.workloads import label_keys
 from service.kube.resources import COMPUTE, CPU, MEMORY
 from service.kube.times import as_datetime
 from service.reports.changes import Change, changes_report
-from service.reports.dimensions import LABEL, GroupNames
+from service.reports.dimensions import DIMENSIONS, LABEL, NAMESPACE, NODE, WORKLOAD, GroupNames
 from service.reports.request import ReportRequest
 from service.reports.reservations import fleet_report
 from service.reports.results import Report, ReportRow
@@ -44,8 +44,17 @@ def overview() -> str:
         top=_top_table(top, request),
         changes=_changes_table(request),
         others=[_sidecar_table(request), _startup_table(request)],
-        label_keys=label_keys(context()),
+        groupings=_groupings(),
     )
+
+
+def _groupings() -> list[tuple[str, str]]:
+    """Gives the values and captions of "Group by", the most used first."""
+    choices = []
+    for dimension in dict.fromkeys([WORKLOAD, NAMESPACE, *DIMENSIONS.values()]):
+        group_by = "cluster,node" if dimension == NODE else dimension.name  # a node's page needs its cluster
+        choices.append((group_by, dimension.name.capitalize()))
+    return choices + [(LABEL + key, f"Label: {key}") for key in label_keys(context())]
 
 
 def _group(names: GroupNames) -> Cell:

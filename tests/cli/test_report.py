@@ -1,8 +1,11 @@
+import csv
 import json
 import re
 
 import pytest
 
+from service.cli.report_table import report_section
+from service.reports.dimensions import DIMENSIONS
 from tests.support.objects import at, container, pod
 from tests.support.processes import free_port
 from tests.support.serving import shared_server
@@ -77,6 +80,30 @@ def test_csv_and_json_are_the_services_own(report, server):
     path = f"/v1/reports?from={at(0)}&to={at(48)}"
     assert report("--format", "csv") == (0, server.ok(f"{path}&format=csv"), "")
     assert json.loads(report("-o", "json")[1]) == server.ok(path)
+
+
+@pytest.mark.parametrize("dimension", DIMENSIONS)
+def test_every_dimension_names_its_rows_in_json_csv_the_table_and_the_dashboard(report, server, dimension):
+    query = f"?from={at(0)}&to={at(48)}&group_by={dimension}"
+    reply = server.ok(f"/v1/reports{query}")
+    names = {field: value for field, value in reply["rows"][0].items() if field not in reply["total"]}
+    assert names
+    assert names.items() <= next(csv.DictReader(server.ok(f"/v1/reports{query}&format=csv").splitlines())).items()
+    header, first, *_ = cells(report("--group-by", dimension))[1:]
+    assert dimension in header
+    assert first[: len(names)] == list(names.values())
+    cell = re.search(r'data-table="top".*?<td(.*?)</td>', server.ok(f"/{query}"), re.DOTALL)[1]
+    assert set(names.values()) <= set(re.split(r"[\s/]+", re.sub(r"<.*?>", " ", cell)))
+    assert re.search(rf'<option value="(\w+,)?{dimension}"', server.ok("/"))
+
+
+def test_names_keep_their_order_and_a_newer_service_may_add_names_and_figures(server):
+    reply = server.ok(f"/v1/reports?from={at(0)}&to={at(48)}&group_by=label:team,namespace,cluster")
+    reply["rows"] = [{"zone": "west", **row, "watts": 1} for row in reply["rows"]]
+    reply["total"]["watts"] = 2
+    header, first, *_ = report_section(reply).table
+    assert header[:5] == ["cluster", "namespace", "zone", "label:team", "pod-hours"]
+    assert first[:5] == ["default", "ml", "west", "b", "30.00"]
 
 
 def test_nothing_to_report(report):

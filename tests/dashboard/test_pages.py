@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from service.auth.context import Context
@@ -75,3 +77,16 @@ def test_the_cookie_only_reads_and_sign_in_stays_on_this_site(api, database):
     assert (response.location, "HttpOnly" in response.headers["Set-Cookie"]) == ("/", True)
     api.get("/v1/clusters")
     api.ingest(pod(), status=401)
+
+
+def test_the_choices_of_group_by(api):
+    api.ingest(pod(labels={"team": "a"}))
+    select = re.search(r'<select name="group_by">.*?</select>', api.get("/"), re.DOTALL)[0]
+    assert re.findall(r'value="(.*?)".*>(.*)</option>', select) == [
+        ("workload", "Workload"),
+        ("namespace", "Namespace"),
+        ("cluster", "Cluster"),
+        ("kind", "Kind"),
+        ("cluster,node", "Node"),
+        ("label:team", "Label: team"),
+    ]
