@@ -61,7 +61,7 @@ def _group(names: GroupNames) -> Cell:
     """The group's name, linked to its workload or node, or to this page narrowed to the group."""
     if "name" in names:
         path = WorkloadPath(names["cluster"], names["namespace"], names["kind"], names["name"])
-        return Cell(path.name, link=workload_link(path), note=f"{path.kind} in {path.cluster}/{path.namespace}")
+        return Cell(path.name, link=workload_link(path), note=_workload_note(names))
     labels = names.get("labels", {})
     parts = {field: names.get(field) for field in GroupNames.__annotations__ if field in names and field != "labels"}
     label_values = (f"(no {key})" if value is None else value for key, value in labels.items())
@@ -76,6 +76,17 @@ def _group(names: GroupNames) -> Cell:
         requirements = (f"!{key}" if value is None else f"{key}={value}" for key, value in labels.items())
         narrowed["selector"] = ",".join([*given("selector").values(), *requirements])
     return Cell(text, link=link("dashboard.overview", **narrowed))
+
+
+def _workload_note(names: GroupNames) -> str:
+    """Says where the workload is, and which part of it the row has."""
+    parts = [f"{names['kind']} in {names['cluster']}/{names['namespace']}"]
+    for field, value in names.items():
+        if field not in (*WorkloadPath._fields, "labels"):
+            parts.append(f"{field} {value or '(declared)'}")
+    for key, value in names.get("labels", {}).items():
+        parts.append(f"(no {key})" if value is None else f"{key}={value}")
+    return ", ".join(parts)
 
 
 def _whole_csv(endpoint: str) -> str:

@@ -90,3 +90,23 @@ def test_the_choices_of_group_by(api):
         ("cluster,node", "Node"),
         ("label:team", "Label: team"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("group_by", "endings"),
+    [
+        ("workload", [""]),
+        ("workload,node", [", node big", ", node small"]),
+        ("workload,label:team", [", team=a", ", (no team)"]),
+        ("node,workload,label:team", [", node big, team=a", ", node small, (no team)"]),
+    ],
+)
+def test_the_rows_of_one_workload_say_how_they_differ(api, group_by, endings):
+    pods = [
+        pod("web-0", "2", owner="web", node="big", labels={"team": "a"}),
+        pod("web-1", "1", owner="web", node="small"),
+    ]
+    api.ingest(pods, at(5))
+    page = api.get("/", start=at(0), to=at(5), group_by=group_by)
+    rows = re.search(r'data-table="top".*?<tbody>(.*?)</tbody>', page, re.DOTALL)[1]
+    assert re.findall(r"<small>(.*?)</small>", rows) == [f"StatefulSet in default/default{end}" for end in endings]
