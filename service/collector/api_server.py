@@ -33,8 +33,8 @@ class ApiServerError(UnavailableError):
         self.status = status
 
 
-class ListMeta(Struct, rename={"version": "resourceVersion", "next_page": "continue"}):
-    version: str
+class ListMeta(Struct, rename={"resource_version": "resourceVersion", "next_page": "continue"}):
+    resource_version: str
     next_page: str = ""
 
 
@@ -81,13 +81,18 @@ class ApiServer:
         while token := page.metadata.next_page:
             yield (page := self._page(path, {"limit": size, "continue": token}, READ_SECONDS))
 
-    def newest_version(self, path: str) -> str:
+    def newest_resource_version(self, path: str) -> str:
         """Reads the current resourceVersion from etcd, so it fails while the API server is cut off from that."""
-        return self._page(path, {"limit": 1}, OVERDUE_SECONDS).metadata.version
+        return self._page(path, {"limit": 1}, OVERDUE_SECONDS).metadata.resource_version
 
-    def watch(self, path: str, version: str, seconds: int) -> Iterator[WatchEvent]:
+    def watch(self, path: str, resource_version: str, seconds: int) -> Iterator[WatchEvent]:
         """Yields events until the server ends the watch after `seconds`. A longer silence is a dead connection."""
-        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
+        query = {
+            "watch": "true",
+            "resourceVersion": resource_version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": seconds,
+        }
         with self._get(path, query, seconds + OVERDUE_SECONDS) as response:
             for line in response:
                 event = msgspec.json.decode(line, type=WatchEvent)

@@ -35,36 +35,36 @@ class Watcher(ABC):
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None: ...
 
     @abstractmethod
-    def on_caught_up(self, version: str, until: int, buffer: SendBuffer) -> None:
+    def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         """Handles a watch that ran its full time, so that no event from before `until` is still to come."""
 
     def run(self, buffer: SendBuffer, watch_seconds: int) -> NoReturn:
-        version: str | None = None
+        resource_version: str | None = None
         failures = 0
         while True:
             try:
-                if version is None or failures:  # an API server that was down may be back as another version
+                if resource_version is None or failures:  # an API server that was down may be back as another version
                     self.api.read_version()
-                version = version or self.list_all(buffer.put)
+                resource_version = resource_version or self.list_all(buffer.put)
                 opened_at, opened = time.time(), time.monotonic()
-                for event in self.api.watch(self.path, version, watch_seconds):
-                    version, failures = event.object["metadata"]["resourceVersion"], 0
+                for event in self.api.watch(self.path, resource_version, watch_seconds):
+                    resource_version, failures = event.object["metadata"]["resourceVersion"], 0
                     if event.type != "BOOKMARK":
                         self.on_event(event, int(time.time()), buffer)
                 if time.monotonic() - opened < watch_seconds - CLOCK_DRIFT_SECONDS:
                     raise ApiServerError("the watch was closed early")
-                self.on_caught_up(version, int(min(time.time(), opened_at + watch_seconds)), buffer)
+                self.on_caught_up(resource_version, int(min(time.time(), opened_at + watch_seconds)), buffer)
                 failures = 0
             except RelistError as error:
                 log.warning("listing again", extra={"fields": {"kind": self.kind.name, "reason": str(error)}})
-                version = None
+                resource_version = None
                 buffer.wait_until_empty()
             except ApiServerError as error:
                 failures += 1
                 pause = backoff(failures)
                 fields = {"kind": self.kind.name, "reason": str(error), "retry_in": round(pause, 1)}
                 if error.status == GONE:
-                    version = None
+                    resource_version = None
                     log.warning("listing again", extra={"fields": fields | {"status": GONE}})
                 else:
                     log.warning("cannot read the cluster, and will try again", extra={"fields": fields})
@@ -97,18 +97,18 @@ class PodWatcher(Watcher):
                 uids += (item["metadata"]["uid"] for item in page.items)
                 put(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
         put(SnapshotBatch(now, uids, self._policy_names))
-        return page.metadata.version
+        return page.metadata.resource_version
 
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
         _offer_or_relist(EventBatch.of(event.type, [trim(POD, event.object)], seen_at), buffer)
 
-    def on_caught_up(self, version: str, until: int, buffer: SendBuffer) -> None:
+    def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         if self._lost_a_deletion.is_set():
             raise RelistError("podledger did not take a deletion")
         # An API server without its etcd, or on one that was restored, ends its watches on time with nothing in them.
-        newest = self.api.newest_version(self.path)
-        if newest.isdecimal() and version.isdecimal() and int(newest) < int(version):
-            raise RelistError(f"the cluster went back from resourceVersion {version} to {newest}")
+        newest = self.api.newest_resource_version(self.path)
+        if newest.isdecimal() and resource_version.isdecimal() and int(newest) < int(resource_version):
+            raise RelistError(f"the cluster went back from resourceVersion {resource_version} to {newest}")
         _offer_or_relist(EventBatch.of("BOOKMARK", [{}], until), buffer)
 
 
@@ -131,7 +131,7 @@ class ClusterObjectWatcher(Watcher):
         for key in missing:
             put(EventBatch.of("DELETED", [self.known.pop(key)], now))
         self.listed.set()
-        return page.metadata.version
+        return page.metadata.resource_version
 
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
         key, item = _key(event.object), trim(self.kind, event.object)
@@ -145,7 +145,7 @@ class ClusterObjectWatcher(Watcher):
         if not buffer.offer(batch):
             buffer.put(batch)
 
-    def on_caught_up(self, version: str, until: int, buffer: SendBuffer) -> None:
+    def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         """Sends no heartbeat, since `as_of` is about pods."""
 
 

@@ -111,6 +111,6 @@ def test_in_a_cluster_it_uses_the_service_account_and_its_next_token(plane, tmp_
     token.write_text("expired")
     api = ApiServer(None, None)
     with pytest.raises(ApiServerError, match="401"):
-        api.newest_version("/api/v1/pods")
+        api.newest_resource_version("/api/v1/pods")
     token.write_text(ADMIN_TOKEN)
-    assert api.newest_version("/api/v1/pods").isdecimal()
+    assert api.newest_resource_version("/api/v1/pods").isdecimal()
