@@ -55,41 +55,41 @@ AnyBatch = EventBatch | SnapshotBatch
 
 
 def is_deletion(line: bytes) -> bool:
-    """Tells whether a line of an EventBatch is a DELETED event, without decoding it."""
-    return line.startswith(b'{"type":"DELETED"')
+    """Tells whether a line of an EventBatch is a DELETED event."""
+    return bool(msgspec.json.decode(line)["type"] == "DELETED")
 
 
 class _QueuedBatch(NamedTuple):
     batch: AnyBatch
-    offered: bool
+    is_event: bool
 
 
 class SendBuffer:
     """Holds each batch until the service has it.
 
-    `offer` and `put` each have their own room, or a long list, which can wait, would crowd out events, which cannot.
+    Watch events and list pages each have their own room, since a long list can wait and events cannot.
     """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._queue: deque[_QueuedBatch] = deque()
-        self._offered_bytes = self._put_bytes = 0
+        self._event_bytes = self._list_bytes = 0
         self._closed = False
         self._changed = threading.Condition()
 
-    def offer(self, batch: AnyBatch) -> bool:
-        """Adds a batch without waiting. False if there is no room."""
+    def try_add_event(self, batch: AnyBatch) -> bool:
+        """Adds a watch event without waiting. False if there is no room."""
         with self._changed:
-            if self._offered_bytes and self._offered_bytes + batch.size > self.capacity:
+            if self._event_bytes and self._event_bytes + batch.size > self.capacity:
                 return False
-            self._append(batch, offered=True)
+            self._append(batch, is_event=True)
             return True
 
-    def put(self, batch: AnyBatch) -> None:
-        """Waits for room, and adds a batch."""
+    def add_list_page(self, batch: AnyBatch) -> None:
+        """Waits for room, and adds a page of a list, or another batch that can wait."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._put_bytes or self._put_bytes + batch.size <= self.capacity // 2)
-            self._append(batch, offered=False)
+            self._changed.wait_for(lambda: not self._list_bytes or self._list_bytes + batch.size <= self.capacity // 2)
+            self._append(batch, is_event=False)
 
     def oldest(self) -> list[AnyBatch]:
         """Waits for one request's worth, a snapshot or a run of events, and leaves it in the buffer."""
@@ -106,8 +106,8 @@ class SendBuffer:
     def remove_oldest(self, count: int) -> None:
         with self._changed:
             for _ in range(count):
-                batch, offered = self._queue.popleft()
-                self._count(-batch.size, offered)
+                batch, is_event = self._queue.popleft()
+                self._count(-batch.size, is_event)
 
     def wait_until_empty(self, seconds: float | None = None) -> bool:
         with self._changed:
@@ -118,14 +118,14 @@ class SendBuffer:
         with self._changed:
             self._closed = True
 
-    def _append(self, batch: AnyBatch, offered: bool) -> None:
+    def _append(self, batch: AnyBatch, is_event: bool) -> None:
         if not self._closed:
-            self._queue.append(_QueuedBatch(batch, offered))
-            self._count(batch.size, offered)
+            self._queue.append(_QueuedBatch(batch, is_event))
+            self._count(batch.size, is_event)
 
-    def _count(self, size: int, offered: bool) -> None:
-        if offered:
-            self._offered_bytes += size
+    def _count(self, size: int, is_event: bool) -> None:
+        if is_event:
+            self._event_bytes += size
         else:
-            self._put_bytes += size
+            self._list_bytes += size
         self._changed.notify_all()

@@ -28,8 +28,8 @@ class Watcher(ABC):
         self.api, self.kind, self.path, self.page_size = api, kind, kind.path(namespace), page_size
 
     @abstractmethod
-    def list_all(self, put: Callable[[AnyBatch], None]) -> str:
-        """Lists the kind into `put`, and gives the resourceVersion to watch from."""
+    def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
+        """Lists the kind into `add_page`, and gives the resourceVersion to watch from."""
 
     @abstractmethod
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None: ...
@@ -45,7 +45,7 @@ class Watcher(ABC):
             try:
                 if resource_version is None or failures:  # an API server that was down may be back as another version
                     self.api.read_version()
-                resource_version = resource_version or self.list_all(buffer.put)
+                resource_version = resource_version or self.list_all(buffer.add_list_page)
                 opened_at, opened = time.time(), time.monotonic()
                 for event in self.api.watch(self.path, resource_version, watch_seconds):
                     resource_version, failures = event.object["metadata"]["resourceVersion"], 0
@@ -85,7 +85,7 @@ class PodWatcher(Watcher):
         super().__init__(api, POD, namespace, page_size)
         self._policy_names, self._lost_a_deletion = policy_names, lost_a_deletion
 
-    def list_all(self, put: Callable[[AnyBatch], None]) -> str:
+    def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
         self._lost_a_deletion.clear()
         # A snapshot ends the pods that were last seen in an earlier second. So its time must be later than every
         # sighting so far, and no later than the list, or it would end a pod that is created meanwhile.
@@ -95,12 +95,12 @@ class PodWatcher(Watcher):
         for page in self.api.pages(self.path, self.page_size):
             if page.items:
                 uids += (item["metadata"]["uid"] for item in page.items)
-                put(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
-        put(SnapshotBatch(now, uids, self._policy_names))
+                add_page(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
+        add_page(SnapshotBatch(now, uids, self._policy_names))
         return page.metadata.resource_version
 
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
-        _offer_or_relist(EventBatch.of(event.type, [trim(POD, event.object)], seen_at), buffer)
+        _add_event_or_relist(EventBatch.of(event.type, [trim(POD, event.object)], seen_at), buffer)
 
     def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         if self._lost_a_deletion.is_set():
@@ -109,7 +109,7 @@ class PodWatcher(Watcher):
         newest = self.api.newest_resource_version(self.path)
         if newest.isdecimal() and resource_version.isdecimal() and int(newest) < int(resource_version):
             raise RelistError(f"the cluster went back from resourceVersion {resource_version} to {newest}")
-        _offer_or_relist(EventBatch.of("BOOKMARK", [{}], until), buffer)
+        _add_event_or_relist(EventBatch.of("BOOKMARK", [{}], until), buffer)
 
 
 class ClusterObjectWatcher(Watcher):
@@ -120,16 +120,16 @@ class ClusterObjectWatcher(Watcher):
         self.known: dict[str, KubeObject] = {}
         self.listed = threading.Event()
 
-    def list_all(self, put: Callable[[AnyBatch], None]) -> str:
+    def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
         now, missing = int(time.time()), set(self.known)
         for page in self.api.pages(self.path, self.page_size):
             items = {_key(item): trim(self.kind, item) for item in page.items or ()}
             missing -= items.keys()
             self.known.update(items)
             if items:
-                put(EventBatch.of("ADDED", items.values(), now))
+                add_page(EventBatch.of("ADDED", items.values(), now))
         for key in missing:
-            put(EventBatch.of("DELETED", [self.known.pop(key)], now))
+            add_page(EventBatch.of("DELETED", [self.known.pop(key)], now))
         self.listed.set()
         return page.metadata.resource_version
 
@@ -142,8 +142,8 @@ class ClusterObjectWatcher(Watcher):
         else:
             self.known[key] = item
         batch = EventBatch.of(event.type, [item], seen_at)
-        if not buffer.offer(batch):
-            buffer.put(batch)
+        if not buffer.try_add_event(batch):
+            buffer.add_list_page(batch)
 
     def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         """Sends no heartbeat, since `as_of` is about pods."""
@@ -154,8 +154,8 @@ def listed_policy_names(watchers: Iterable[ClusterObjectWatcher]) -> dict[str, l
     return {w.kind.snapshot_field: list(w.known) for w in watchers if w.kind.snapshot_field and w.listed.is_set()}
 
 
-def _offer_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:
-    if not buffer.offer(batch):
+def _add_event_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:
+    if not buffer.try_add_event(batch):
         raise RelistError(
             f"the buffer of {buffer.capacity:,} bytes is full, so events are lost until podledger has taken it"
         )
