@@ -43,7 +43,7 @@ class ServiceUnavailableError(UnavailableError):
         self.retry_after = retry_after
 
 
-class IngestReceipt(Struct, frozen=True):
+class IngestReply(Struct, frozen=True):
     """The reply of POST /v1/ingest. Fields that a later service adds are ignored."""
 
     pods: int
@@ -57,7 +57,7 @@ class IngestReceipt(Struct, frozen=True):
     warnings: list[WarningMessage]
 
 
-class SnapshotReceipt(Struct, frozen=True):
+class SnapshotReply(Struct, frozen=True):
     """The reply of POST /v1/snapshots. Fields that a later service adds are ignored."""
 
     observed_at: str
@@ -81,12 +81,12 @@ class ServiceClient:
         self.url = url.rstrip("/")
         self._headers = {"Connection": "close"} | ({"Authorization": f"Bearer {token}"} if token else {})
 
-    def ingest(self, query: QueryString, body: bytes) -> IngestReceipt:
-        return self._post("/v1/ingest", query, body, IngestReceipt)
+    def ingest(self, query: QueryString, body: bytes) -> IngestReply:
+        return self._post("/v1/ingest", query, body, IngestReply)
 
-    def complete_snapshot(self, query: QueryString, lists: Mapping[str, list[str]]) -> SnapshotReceipt:
+    def complete_snapshot(self, query: QueryString, lists: Mapping[str, list[str]]) -> SnapshotReply:
         """Ends the pods that `lists["uids"]` misses."""
-        return self._post("/v1/snapshots", query, msgspec.json.encode(lists), SnapshotReceipt)
+        return self._post("/v1/snapshots", query, msgspec.json.encode(lists), SnapshotReply)
 
     def get(self, path: str, query: QueryString) -> bytes:
         return self._request("GET", path, query)

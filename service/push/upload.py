@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from service.client.api import IngestReceipt, NoReceiptError, RefusedError, ServiceClient, ServiceUnavailableError
+from service.client.api import IngestReply, NoReceiptError, RefusedError, ServiceClient, ServiceUnavailableError
 from service.client.retry import FailedAttempt, with_retries
 from service.errors import FieldError, WarningMessage
 from service.history.snapshots import Snapshot
@@ -39,7 +39,7 @@ class UploadTotals:
     presumed_gone: int | None = None  # None unless a snapshot was completed
     unanswered: bool = False  # the last request may or may not have been carried out
 
-    def add(self, receipt: IngestReceipt, page: IngestPage) -> None:
+    def add(self, receipt: IngestReply, page: IngestPage) -> None:
         self.sent += len(page.origins)
         self.pods += receipt.pods
         self.new += receipt.new
@@ -109,5 +109,5 @@ class Uploader:
         return receipt
 
 
-def _invalid_documents(receipt: IngestReceipt, page: IngestPage) -> set[DocumentOrigin]:
+def _invalid_documents(receipt: IngestReply, page: IngestPage) -> set[DocumentOrigin]:
     return {page.origins[error.document] for error in receipt.errors if error.document is not None}

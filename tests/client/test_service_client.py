@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from service.client.api import Proxy, RefusedError, ServiceClient, ServiceUnavailableError, SnapshotReceipt, proxy_for
+from service.client.api import Proxy, RefusedError, ServiceClient, ServiceUnavailableError, SnapshotReply, proxy_for
 from tests.support.processes import free_port
 from tests.support.tools import require
 
@@ -62,7 +62,7 @@ def serving(status=200, reply=b"{}", headers=(), tls=None):
 def test_a_post_is_gzipped_and_its_receipt_may_have_more_fields():
     with serving(reply=json.dumps(RECEIPT | {"added_later": 1}).encode()) as (url, requests):
         receipt = ServiceClient(f"{url}/", " secret\n").complete_snapshot({"a": "b c", "d": None}, {"uids": ["x"]})
-    assert receipt == SnapshotReceipt(**RECEIPT)
+    assert receipt == SnapshotReply(**RECEIPT)
     (request,) = requests
     assert (request.path, request.headers["Authorization"]) == ("/v1/snapshots?a=b+c", "Bearer secret")
     assert (request.headers["Content-Encoding"], gzip.decompress(request.body)) == ("gzip", b'{"uids":["x"]}')
