@@ -31,7 +31,7 @@ def upgraded_url(upgraded_template, postgres):
 
 
 @pytest.fixture
-def ledger(release, upgraded_url, processes):
+def service(release, upgraded_url, processes):
     """Today's service on that copy. Whatever the test does, `podledger verify` must be clean afterwards."""
     yield Caller(processes.serve(DATABASE_URL=upgraded_url), release.read("tokens")["secrets"])
     status, output, errors = processes.run("verify", DATABASE_URL=upgraded_url)

@@ -8,12 +8,12 @@ from tests.releases.exchanges import title
 from tests.releases.views import read_views
 
 
-def losses(ledger, exchanges):
+def losses(service, exchanges):
     """The first few of each reply, as lines."""
     return [
         f"{title(each['request'])}: {loss}"
         for each in exchanges
-        for loss in islice(reply_losses(each["reply"], ledger.reply_to(each["request"])), 3)
+        for loss in islice(reply_losses(each["reply"], service.reply_to(each["request"])), 3)
     ]
 
 
@@ -21,23 +21,23 @@ def assert_none(lines):
     assert not lines, "\n".join([f"{len(lines)} losses", *lines[:100]])
 
 
-def test_every_read(release, ledger):
-    assert_none(losses(ledger, release.read("reads")))
+def test_every_read(release, service):
+    assert_none(losses(service, release.read("reads")))
 
 
-def test_every_write_and_then_every_metric(release, ledger):
-    assert_none(losses(ledger, release.read("writes")))
-    assert_none(sorted(set(release.read("metrics")) - set(ledger.metric_names())))
+def test_every_write_and_then_every_metric(release, service):
+    assert_none(losses(service, release.read("writes")))
+    assert_none(sorted(set(release.read("metrics")) - set(service.metric_names())))
 
 
 def test_every_row_of_every_view(release, upgraded_url):
     assert_none(list(view_losses(release.read("views"), read_views(upgraded_url))))
 
 
-def test_sending_the_whole_history_again_changes_nothing(release, ledger, upgraded_url):
+def test_sending_the_whole_history_again_changes_nothing(release, service, upgraded_url):
     for fact in release.read("facts"):
-        ledger.ok(fact)
-    assert_none(losses(ledger, release.read("reads")))
+        service.ok(fact)
+    assert_none(losses(service, release.read("reads")))
     assert_none(list(view_losses(release.read("views"), read_views(upgraded_url))))
 
 
