@@ -3345,7 +3345,7 @@ components:
           schema:
             $ref: '#/components/schemas/Problem'
     Problem503:
-      description: The database is away. Send the same request again after `Retry-After` seconds.
+      description: The database is unavailable. Send the same request again after `Retry-After` seconds.
       content:
         application/problem+json:
           schema:

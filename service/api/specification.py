@@ -19,7 +19,7 @@ ERRORS = {
     404: "No such thing is stored, or the token may not see it.",
     413: "The body is over a limit.",
     422: "A parameter or a value is wrong. Nothing was stored.",
-    503: "The database is away. Send the same request again after `Retry-After` seconds.",
+    503: "The database is unavailable. Send the same request again after `Retry-After` seconds.",
 }
 
 
