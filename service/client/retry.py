@@ -1,13 +1,13 @@
 """The one retry policy: exponential backoff with jitter, which honours Retry-After."""
 
 import math
-import random
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import tenacity
+from tenacity.stop import stop_base
 
 T = TypeVar("T")
 
@@ -15,45 +15,60 @@ FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 15
 MAX_RETRY_AFTER_SECONDS = 60  # for a caller with no deadline, which a proxy's header could otherwise stall for days
 
+# Half of each pause is random, so that many collectors do not come back at once.
+_HALF = FIRST_BACKOFF_SECONDS / 2, MAX_BACKOFF_SECONDS / 2
+BACKOFF = tenacity.wait_exponential(*_HALF) + tenacity.wait_random_exponential(*_HALF)
+
 
 class FailedAttempt(NamedTuple):
     number: int  # from 1
-    reason: str
+    error: BaseException | None
     pause: float  # seconds until the next attempt
 
 
-def backoff(failures: int) -> float:
-    """Gives the seconds to wait. They double, with jitter so that many collectors do not come back at once."""
-    return min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures - 1, 10), MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+class _Deadline(stop_base):
+    """Stops `seconds` after the first failure, or as soon as Retry-After asks for longer than is left."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def __call__(self, retry_state: tenacity.RetryCallState) -> bool:
+        return self._end - time.monotonic() <= self._retry_after(retry_state)
+
+    def pause(self, state: tenacity.RetryCallState) -> float:
+        """Gives the backoff, raised to Retry-After and cut at the deadline."""
+        return min(max(BACKOFF(state), self._retry_after(state)), self._end - time.monotonic())
+
+    @cached_property
+    def _end(self) -> float:
+        return time.monotonic() + self._seconds  # first read when an attempt has failed
+
+    def _retry_after(self, state: tenacity.RetryCallState) -> float:
+        asked: float = getattr(_error_of(state), "retry_after", 0)
+        return min(asked, MAX_RETRY_AFTER_SECONDS) if self._seconds == math.inf else asked
 
 
 def with_retries(
     call: Callable[[], T],
     *,
     retry_if: Callable[[BaseException], bool],
-    attempts: float = math.inf,
+    attempts: int | None = None,
     seconds: float = math.inf,
     on_retry: Callable[[FailedAttempt], None] = lambda _: None,
     sleep: Callable[[float], None] = time.sleep,
 ) -> T:
     """Repeats `call` until it returns, or raises its last error. `seconds` count from the first failure."""
-    deadline = cache(lambda: time.monotonic() + seconds)
-
-    def retry_after(state: tenacity.RetryCallState) -> float:
-        asked: float = getattr(_error_of(state), "retry_after", 0)
-        return min(asked, MAX_RETRY_AFTER_SECONDS) if seconds == math.inf else asked
-
-    def pause(state: tenacity.RetryCallState) -> float:
-        return min(max(backoff(state.attempt_number), retry_after(state)), deadline() - time.monotonic())
-
-    def gives_up(state: tenacity.RetryCallState) -> bool:
-        return state.attempt_number >= attempts or deadline() - time.monotonic() <= retry_after(state)
-
-    def announce(state: tenacity.RetryCallState) -> None:
-        on_retry(FailedAttempt(state.attempt_number, str(_error_of(state)), state.upcoming_sleep))
-
-    retry = tenacity.retry_if_exception(retry_if)
-    return tenacity.Retrying(sleep, stop=gives_up, wait=pause, retry=retry, before_sleep=announce, reraise=True)(call)
+    deadline = _Deadline(seconds)
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(retry_if),
+        stop=deadline if attempts is None else deadline | tenacity.stop_after_attempt(attempts),
+        wait=deadline.pause,
+        before_sleep=lambda state: on_retry(
+            FailedAttempt(state.attempt_number, _error_of(state), state.upcoming_sleep)
+        ),
+        sleep=sleep,
+        reraise=True,
+    )(call)
 
 
 def _error_of(state: tenacity.RetryCallState) -> BaseException | None:

@@ -114,7 +114,7 @@ class Sender:
         receipt = with_retries(
             attempt,
             retry_if=lambda error: isinstance(error, retried),
-            attempts=ATTEMPTS_WITH_ONCE if self._once else float("inf"),
+            attempts=ATTEMPTS_WITH_ONCE if self._once else None,
             on_retry=_log_retry,
             sleep=self._sleep,
         )
@@ -144,5 +144,5 @@ class Sender:
 
 
 def _log_retry(failed: FailedAttempt) -> None:
-    fields = {"reason": failed.reason, "retry_in": round(failed.pause, 1)}
+    fields = {"reason": str(failed.error), "retry_in": round(failed.pause, 1)}
     log.warning("cannot send, and will try again", extra={"fields": fields})

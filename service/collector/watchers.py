@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NoReturn
 
-from service.client.retry import backoff
+from service.client.retry import FailedAttempt, with_retries
 from service.collector.api_server import GONE, ApiServer, ApiServerError, KubeObject, WatchEvent
 from service.collector.buffer import AnyBatch, EventBatch, PolicyNames, SendBuffer, SnapshotBatch
 from service.collector.kinds import POD, ResourceKind, trim
@@ -26,49 +26,69 @@ class Watcher(ABC):
 
     def __init__(self, api: ApiServer, kind: ResourceKind, namespace: str | None, page_size: int) -> None:
         self.api, self.kind, self.path, self.page_size = api, kind, kind.path(namespace), page_size
+        self._resource_version: str | None = None  # to watch from; None when a list is due
 
     @abstractmethod
     def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
         """Lists the kind into `add_page`, and gives the resourceVersion to watch from."""
 
     @abstractmethod
-    def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None: ...
+    def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
+        """Handles an object that was added, changed or deleted."""
 
     @abstractmethod
     def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         """Handles a watch that ran its full time, so that no event from before `until` is still to come."""
 
     def run(self, buffer: SendBuffer, watch_seconds: int) -> NoReturn:
-        resource_version: str | None = None
-        failures = 0
+        """Follows the kind for ever. Each step is retried by itself, so any progress resets the backoff."""
+        steps = self._follow(buffer, watch_seconds)
+
+        def step() -> None:
+            next(steps)
+
+        def start_over(failed: FailedAttempt) -> None:
+            nonlocal steps
+            self._on_failure(failed)
+            steps = self._follow(buffer, watch_seconds)
+
         while True:
+            with_retries(step, retry_if=lambda error: isinstance(error, ApiServerError), on_retry=start_over)
+
+    def _follow(self, buffer: SendBuffer, watch_seconds: int) -> Iterator[None]:
+        """Lists when that is due, and watches until the API server fails. Yields at each sign of progress."""
+        while True:
+            self.api.read_version()  # an API server that was down may be back as another version
             try:
-                if resource_version is None or failures:  # an API server that was down may be back as another version
-                    self.api.read_version()
-                resource_version = resource_version or self.list_all(buffer.add_list_page)
-                opened_at, opened = time.time(), time.monotonic()
-                for event in self.api.watch(self.path, resource_version, watch_seconds):
-                    resource_version, failures = event.object["metadata"]["resourceVersion"], 0
-                    if event.type != "BOOKMARK":
-                        self.on_event(event, int(time.time()), buffer)
-                if time.monotonic() - opened < watch_seconds - CLOCK_DRIFT_SECONDS:
-                    raise ApiServerError("the watch was closed early")
-                self.on_caught_up(resource_version, int(min(time.time(), opened_at + watch_seconds)), buffer)
-                failures = 0
+                while True:
+                    yield from self._watch_once(buffer, watch_seconds)
             except RelistError as error:
                 log.warning("listing again", extra={"fields": {"kind": self.kind.name, "reason": str(error)}})
-                resource_version = None
+                self._resource_version = None
                 buffer.wait_until_empty()
-            except ApiServerError as error:
-                failures += 1
-                pause = backoff(failures)
-                fields = {"kind": self.kind.name, "reason": str(error), "retry_in": round(pause, 1)}
-                if error.status == GONE:
-                    resource_version = None
-                    log.warning("listing again", extra={"fields": fields | {"status": GONE}})
-                else:
-                    log.warning("cannot read the cluster, and will try again", extra={"fields": fields})
-                time.sleep(pause)
+
+    def _watch_once(self, buffer: SendBuffer, seconds: int) -> Iterator[None]:
+        """Runs one watch, after a list if one is due. Yields at each event, and once it has run its full time."""
+        self._resource_version = self._resource_version or self.list_all(buffer.add_list_page)
+        opened_at, opened = time.time(), time.monotonic()
+        for event in self.api.watch(self.path, self._resource_version, seconds):
+            self._resource_version = event.object["metadata"]["resourceVersion"]
+            yield
+            if event.type != "BOOKMARK":
+                self.on_event(event, int(time.time()), buffer)
+        if time.monotonic() - opened < seconds - CLOCK_DRIFT_SECONDS:
+            raise ApiServerError("the watch was closed early")
+        self.on_caught_up(self._resource_version, int(min(time.time(), opened_at + seconds)), buffer)
+        yield
+
+    def _on_failure(self, failed: FailedAttempt) -> None:
+        """Logs it, and makes a list due if the resourceVersion has expired."""
+        fields = {"kind": self.kind.name, "reason": str(failed.error), "retry_in": round(failed.pause, 1)}
+        if isinstance(failed.error, ApiServerError) and failed.error.status == GONE:
+            self._resource_version = None
+            log.warning("listing again", extra={"fields": fields | {"status": GONE}})
+        else:
+            log.warning("cannot read the cluster, and will try again", extra={"fields": fields})
 
 
 class PodWatcher(Watcher):
@@ -155,6 +175,7 @@ def listed_policy_names(watchers: Iterable[ClusterObjectWatcher]) -> dict[str, l
 
 
 def _add_event_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:
+    """Adds a pod's event without waiting, since a wait would give the events behind it a late time."""
     if not buffer.try_add_event(batch):
         raise RelistError(
             f"the buffer of {buffer.capacity:,} bytes is full, so events are lost until podledger has taken it"
@@ -162,4 +183,5 @@ def _add_event_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:
 
 
 def _key(item: KubeObject) -> str:
+    """Gives `namespace/name`, or the name alone for an object that has no namespace."""
     return f"{item['metadata'].get('namespace', '')}/{item['metadata']['name']}".lstrip("/")

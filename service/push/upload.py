@@ -92,7 +92,7 @@ class Uploader:
 
         def announce(failed: FailedAttempt) -> None:
             if failed.number == 1:
-                self.on_retry(f"{failed.reason}; trying again for up to {seconds} s")
+                self.on_retry(f"{failed.error}; trying again for up to {seconds} s")
 
         self.totals.unanswered = True
         try:
