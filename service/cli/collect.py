@@ -3,7 +3,6 @@
 import gc
 import signal
 from importlib.util import find_spec
-from typing import Any
 
 import click
 
@@ -53,7 +52,16 @@ def _parse_buffer_size(text: str) -> int:
 )
 @click.option("--page-size", type=whole_number(1, 10_000), default=500, metavar="N", help="of a list (default 500)")
 def collect_command(
-    url: str, token: str | None, kubeconfig: str | None, context: str | None, once: bool, **flags: Any
+    url: str,
+    token: str | None,
+    cluster: str,
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    once: bool,
+    buffer_bytes: int,
+    heartbeat_seconds: int,
+    page_size: int,
 ) -> int:
     if find_spec("kubernetes") is None:
         raise InvalidError(
@@ -67,7 +75,8 @@ def collect_command(
     gc.set_threshold(100_000)  # pages have no cycles, and looking for them took a third of a list's time
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    client, api, options = ServiceClient(url, token), ApiServer(kubeconfig, context), CollectorOptions(**flags)
+    client, api = ServiceClient(url, token), ApiServer(kubeconfig, context)
+    options = CollectorOptions(cluster, namespace, page_size, buffer_bytes, heartbeat_seconds)
     if once:
         collect_once(api, client, options)
         return 0

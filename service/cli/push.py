@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
+from typing import Literal
 
 import click
 
@@ -51,8 +51,35 @@ EXITS_HELP = "Exits with 1 if objects were skipped for errors, and with 2 if it 
     help="how long to try a request again while the service is unavailable"
     f" (default {RETRY_SECONDS_AT_FIRST}, and {RETRY_SECONDS_ONCE_ANSWERED} once it has answered)",
 )
-def push_command(files: Sequence[str], url: str, token: str | None, **flags: Any) -> int:
-    options = PushOptions(**flags)
+def push_command(
+    files: Sequence[str],
+    url: str,
+    token: str | None,
+    cluster: str,
+    observed_at: int | None,
+    kubernetes: str | None,
+    namespace: str | None,
+    name: str | None,
+    nodes: int | None,
+    complete: Literal["cluster", "namespace"] | None,
+    allow_empty: bool,
+    on_error: Literal["fail", "skip"],
+    page_size: int,
+    retry_for: int | None,
+) -> int:
+    options = PushOptions(
+        cluster=cluster,
+        observed_at=observed_at,
+        kubernetes=kubernetes,
+        namespace=namespace,
+        name=name,
+        nodes=nodes,
+        complete=complete,
+        allow_empty=allow_empty,
+        on_error=on_error,
+        page_size=page_size,
+        retry_for=retry_for,
+    )
     inputs = [InputFile(None if name == STANDARD_INPUT else name) for name in files_in(files)]
     client = ServiceClient(url, token)
     with closing(ProgressBar()) as bar:

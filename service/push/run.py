@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class PushOptions:
-    """The flags of `podledger push`, by name."""
+    """The flags of `podledger push`."""
 
     cluster: str
     observed_at: int | None
