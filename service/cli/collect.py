@@ -72,7 +72,7 @@ def collect_command(
 
     log_as_json()
     gc.freeze()
-    gc.set_threshold(100_000)  # pages have no cycles, and looking for them took a third of a list's time
+    gc.set_threshold(100_000)  # pages have no cycles, and looking for them slows a list down
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     client, api = ServiceClient(url, token), ApiServer(kubeconfig, context)

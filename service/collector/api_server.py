@@ -1,6 +1,6 @@
 """Lists and watches the API server, in plain JSON.
 
-The models of the `kubernetes` package are 100 times slower, and its watch mishandles 410.
+The models of the `kubernetes` package are slow to build, and its watch mishandles 410.
 """
 
 import threading

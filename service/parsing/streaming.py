@@ -35,8 +35,7 @@ class LongList(NamedTuple):
         return Raw(msgspec.json.encode(self.fields | {ITEMS: []}))
 
 
-# Not ijson: its C backend took 0.96 s against our 0.85 s for 5,000 pods as kubectl prints them (compact JSON: 0.48
-# against 0.59), and it cannot give an item's own bytes, so 1e3 comes back as 1E+3.
+# Not ijson: it cannot give an item's own bytes, so 1e3 would come back as 1E+3.
 class JsonStream:
     """Splits JSON into values. A list of up to `max_whole` characters is one value, and a longer one a LongList."""
 
