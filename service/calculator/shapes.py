@@ -8,6 +8,8 @@ from service.calculator.explanation import Explanation
 from service.kube.pod import Resources
 from service.kube.resources import ResourceList, difference
 
+ContainerChangeKind = Literal["added", "removed", "changed", "moved"]
+
 
 class ContainerShape(Struct):
     name: str
@@ -34,7 +36,7 @@ class ContainerSize(Struct):
 
 class ContainerChange(Struct):
     container: Annotated[str, Meta(description="Or `(pod)` for pod-level resources, or `(overhead)`.")]
-    change: Literal["added", "removed", "changed", "moved"]
+    change: ContainerChangeKind
     before: ContainerSize | None
     after: ContainerSize | None
     requests: Annotated[ResourceList, Meta(description="After less before, where they differ.")]
@@ -61,13 +63,7 @@ def container_changes(before: Shape | None, after: Shape | None) -> list[Contain
             changes.append(
                 ContainerChange(
                     container=name,
-                    change="added"
-                    if was is None
-                    else "removed"
-                    if now is None
-                    else "moved"
-                    if was == now
-                    else "changed",
+                    change=_kind_of_change(was, now),
                     before=was,
                     after=now,
                     requests=difference((now or ABSENT).requests, (was or ABSENT).requests),
@@ -75,6 +71,14 @@ def container_changes(before: Shape | None, after: Shape | None) -> list[Contain
                 )
             )
     return changes
+
+
+def _kind_of_change(was: ContainerSize | None, now: ContainerSize | None) -> ContainerChangeKind:
+    if was is None:
+        return "added"
+    if now is None:
+        return "removed"
+    return "moved" if was == now else "changed"
 
 
 def _states(shape: Shape | None) -> dict[str, ContainerSize]:

@@ -83,4 +83,5 @@ def _check_a_token_exists(database: Database, host: str) -> None:
 
 def _announce(url: str, settings: Settings) -> None:
     data = "DATABASE_URL" if settings.database_url else settings.data_dir
-    print(f"podledger is at {url} with its {'demo ' * settings.demo}data in {data}", flush=True)
+    what = "demo data" if settings.demo else "data"
+    print(f"podledger is at {url} with its {what} in {data}", flush=True)

@@ -102,22 +102,23 @@ def _top_table(report: Report, request: ReportRequest) -> Table:
 
     def cells(row: ReportRow) -> list[Cell]:
         requested = {name: hours(name, row.resources.get(name, UNUSED).request) for name in resources}
-        peak = row.resources[CPU].request_peak
-        return [
-            _group(row.names),
-            *(number(value, largest=largest if name == CPU else 0) for name, value in requested.items()),
-            *[number(None if peak is None else level(CPU, peak))] * has_peaks,
-            number(row.pod_seconds / HOUR),
-            *([] if row.cost is None else [money(row.cost)]),
-        ]
+        shown = [_group(row.names)]
+        shown += (number(value, largest=largest if name == CPU else 0) for name, value in requested.items())
+        if has_peaks:
+            peak = row.resources[CPU].request_peak
+            shown.append(number(None if peak is None else level(CPU, peak)))
+        shown.append(number(row.pod_seconds / HOUR))
+        if row.cost is not None:
+            shown.append(money(row.cost))
+        return shown
 
-    columns = [
-        " / ".join(dimension.name.removeprefix(LABEL) for dimension in request.group_by),
-        *(display_unit(name).hours for name in resources),
-        *["peak cores"] * has_peaks,
-        "pod-hours",
-        *["cost"] * bool(request.prices),
-    ]
+    columns = [" / ".join(dimension.name.removeprefix(LABEL) for dimension in request.group_by)]
+    columns += (display_unit(name).hours for name in resources)
+    if has_peaks:
+        columns.append("peak cores")
+    columns.append("pod-hours")
+    if request.prices:
+        columns.append("cost")
     rows = list(map(cells, report.rows))
     about = f"The top {len(rows)} of {report.groups}." if report.groups != len(rows) else ""
     return Table("top", "Who reserves the most", columns, rows, about, whole_csv=_whole_csv("reports.fleet_report"))
@@ -134,7 +135,8 @@ def _changes_table(request: ReportRequest) -> Table:
             cells += [number(hours(name, row.resources[name].change), signed=True) for name in COMPUTE]
             rows.append(cells if row.cost is None else [*cells, money(row.cost.change, signed=True)])
     columns = ["what", "cause", "core-hours before", "core-hours now", "change", "change in GiB-hours"]
-    columns += ["change in cost"] * bool(request.prices)
+    if request.prices:
+        columns.append("change in cost")
     start, end, zone = report.previous
     about = f"Against {as_datetime(start, zone).date()} to {as_datetime(end, zone).date()}."
     whole_csv = _whole_csv("reports.changes_report")

@@ -93,7 +93,8 @@ def _stacks(pod: Explanation, resource: str) -> Iterator[_Stack]:
             step = next(container for container in pod.containers if container.name == phase.container)
             label = f"{step.name} {'runs' if step.role == 'init' else 'starts'}"
             yield _Stack(f"init:{step.name}", label, total, parts(*sidecars, step))
-            sidecars += [step] * (step.role == "sidecar")
+            if step.role == "sidecar":
+                sidecars.append(step)
         else:
             running = parts(*sidecars, *(container for container in pod.containers if container.role == "app"))
             if phase.phase == "startup":

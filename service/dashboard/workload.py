@@ -64,7 +64,8 @@ def _container_change(change: ContainerChange) -> str:
         for side in SIDES
         for name in side_of(change, side)
     ]
-    details += [f"{before.role} → {after.role}"] * (before.role != after.role)
+    if before.role != after.role:
+        details.append(f"{before.role} → {after.role}")
     return f"{change.container}: {', '.join(details)}"
 
 

@@ -30,7 +30,9 @@ def _item_section(item: CalculatedItem) -> Section:
     title = f"{item.kind} {item.namespace}/{item.name}: {item.qos}"
     if item.kind != "Pod":
         desired, peak = item.replicas.desired, item.replicas.peak
-        title += f", {desired} pod{'s' * (desired != 1)}" + (f", {peak} in a rollout" if peak != desired else "")
+        title += ", 1 pod" if desired == 1 else f", {desired} pods"
+        if peak != desired:
+            title += f", {peak} in a rollout"
     if not item.counted:
         title += " (not in the total)"
     return Section(title, list(_item_table(item)), list(_item_notes(item)), 2)
