@@ -65,6 +65,7 @@ class Startup(Struct):
     releasable: Annotated[ResourceList, Meta(description="The difference.")]
 
 
+# Stored breakdowns are decoded into this, so a new field here or in any of its parts needs a default.
 class Explanation(Struct):
     """What one pod reserves, and why. It has no names, so the pods of one template share it."""
 

@@ -18,6 +18,7 @@ class ContainerShape(Struct):
     limits: ResourceList
 
 
+# Stored shapes are decoded into this, so a new field here or in ContainerShape needs a default.
 class Shape(Struct):
     """Stored as JSON and found again by its digest, so the order of the fields is part of the storage format."""
 
