@@ -144,7 +144,11 @@ def test_with_no_tokens_other_sites_are_refused(api, headers, status):
 
 
 def test_a_token_or_a_setting_lets_other_host_names_in(database, token):
+    def status(settings, **headers):
+        return Api(create_app(database, settings).test_client(), **headers).send("GET", "/v1/clusters").status_code
+
     foreign = {"Host": "ledger.example"}
-    Api(create_app(database, Settings(allowed_hosts=("ledger.example",))).test_client(), **foreign).get("/v1/clusters")
-    Api(create_app(database, Settings(require_token=True)).test_client()).get("/v1/clusters", 401)
-    token("read").get("/v1/clusters", headers=foreign)
+    assert status(Settings(), **foreign) == 403
+    assert status(Settings(allowed_hosts=("ledger.example",)), **foreign) == 200
+    assert status(Settings(require_token=True)) == 401
+    assert token("read").send("GET", "/v1/clusters", headers=foreign).status_code == 200

@@ -50,6 +50,14 @@ def test_the_embedded_database_is_in_the_data_folder(processes, tmp_path):
     assert "kept-here" in processes.run("token", "list", "--data-dir", tmp_path / "chosen")[1]
 
 
+@proves("XDG_DATA_HOME")
+@pytest.mark.parametrize(("data_home", "folder"), [("{}/chosen", "chosen/podledger"), ("", ".local/share/podledger")])
+def test_the_data_folder_is_in_the_users_data_home(processes, tmp_path, data_home, folder):
+    variables = {"PODLEDGER_DATA_DIR": "", "XDG_DATA_HOME": data_home.format(tmp_path)}
+    assert processes.run("token", "create", "kept-here", **variables)[0] == 0
+    assert "kept-here" in processes.run("token", "list", "--data-dir", tmp_path / folder)[1]
+
+
 @proves("PODLEDGER_PRICES")
 def test_prices_give_a_cost(processes, empty_database_url):
     server = processes.serve(DATABASE_URL=empty_database_url, PODLEDGER_PRICES="cpu=0.25")
