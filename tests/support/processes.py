@@ -128,6 +128,8 @@ class Processes:
                 cwd=self.folder,
                 env=self.environment(environment),
                 start_new_session=True,
+                # A script's `pytest &` ignores SIGINT, and children would inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         self.started.append(process)
         return Server(process, log)
