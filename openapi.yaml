@@ -1746,6 +1746,17 @@ components:
       description: One pod or template of the body.
       type: object
       properties:
+        document:
+          type: integer
+        namespace:
+          type: string
+        name:
+          type: string
+        workload:
+          $ref: '#/components/schemas/WorkloadName'
+        counted:
+          description: Whether it is in `totals`, which count each workload once.
+          type: boolean
         kind:
           type: string
         requests:
@@ -1807,18 +1818,12 @@ components:
           type: integer
         replicas:
           $ref: '#/components/schemas/Replicas'
-        document:
-          type: integer
-        namespace:
-          type: string
-        name:
-          type: string
-        workload:
-          $ref: '#/components/schemas/WorkloadName'
-        counted:
-          description: Whether it is in `totals`, which count each workload once.
-          type: boolean
       required:
+      - document
+      - namespace
+      - name
+      - workload
+      - counted
       - kind
       - requests
       - limits
@@ -1836,11 +1841,6 @@ components:
       - kubernetes
       - calculator
       - replicas
-      - document
-      - namespace
-      - name
-      - workload
-      - counted
     CalculatedTotals:
       type: object
       properties:
@@ -2920,6 +2920,36 @@ components:
       description: An observed pod in its latest state, or one distinct manifest.
       type: object
       properties:
+        id:
+          type: integer
+        cluster:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        source:
+          enum:
+          - declared
+          - observed
+        uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        workload:
+          $ref: '#/components/schemas/WorkloadName'
+        metadata:
+          description: As sent, without managedFields and last-applied.
+        spec:
+          description: As sent, with env values redacted.
+        holds:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hold'
         kind:
           type: string
         requests:
@@ -2981,37 +3011,18 @@ components:
           type: integer
         replicas:
           $ref: '#/components/schemas/Replicas'
-        id:
-          type: integer
-        cluster:
-          type: string
-        namespace:
-          type: string
-        name:
-          type: string
-        source:
-          enum:
-          - declared
-          - observed
-        uid:
-          anyOf:
-          - type: string
-          - type: 'null'
-        node:
-          anyOf:
-          - type: string
-          - type: 'null'
-        workload:
-          $ref: '#/components/schemas/WorkloadName'
-        metadata:
-          description: As sent, without managedFields and last-applied.
-        spec:
-          description: As sent, with env values redacted.
-        holds:
-          type: array
-          items:
-            $ref: '#/components/schemas/Hold'
       required:
+      - id
+      - cluster
+      - namespace
+      - name
+      - source
+      - uid
+      - node
+      - workload
+      - metadata
+      - spec
+      - holds
       - kind
       - requests
       - limits
@@ -3029,17 +3040,6 @@ components:
       - kubernetes
       - calculator
       - replicas
-      - id
-      - cluster
-      - namespace
-      - name
-      - source
-      - uid
-      - node
-      - workload
-      - metadata
-      - spec
-      - holds
     StoredItemListing:
       type: object
       properties:
@@ -3079,6 +3079,23 @@ components:
       description: A workload, with the breakdown of its newest pod, or of its latest manifest if it has had no real pods.
       type: object
       properties:
+        cluster:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        source:
+          enum:
+          - declared
+          - observed
+        live_pods:
+          description: Observed pods that hold resources at the cluster's `as_of`.
+          type: integer
+        labels:
+          type: object
+          additionalProperties:
+            type: string
         kind:
           type: string
         requests:
@@ -3140,24 +3157,13 @@ components:
           type: integer
         replicas:
           $ref: '#/components/schemas/Replicas'
-        cluster:
-          type: string
-        namespace:
-          type: string
-        name:
-          type: string
-        source:
-          enum:
-          - declared
-          - observed
-        live_pods:
-          description: Observed pods that hold resources at the cluster's `as_of`.
-          type: integer
-        labels:
-          type: object
-          additionalProperties:
-            type: string
       required:
+      - cluster
+      - namespace
+      - name
+      - source
+      - live_pods
+      - labels
       - kind
       - requests
       - limits
@@ -3175,12 +3181,6 @@ components:
       - kubernetes
       - calculator
       - replicas
-      - cluster
-      - namespace
-      - name
-      - source
-      - live_pods
-      - labels
     WorkloadChange:
       type: object
       properties:

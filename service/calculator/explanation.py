@@ -66,7 +66,7 @@ class Startup(Struct):
 
 
 # Stored breakdowns are decoded into this, so a new field here or in any of its parts needs a default.
-class Explanation(Struct):
+class Explanation(Struct, kw_only=True):  # kw_only puts a subclass's names before these fields in its JSON
     """What one pod reserves, and why. It has no names, so the pods of one template share it."""
 
     kind: str
