@@ -1742,6 +1742,23 @@ components:
           type: integer
           description: Next page number.
       additionalProperties: false
+    BlockState:
+      type: object
+      properties:
+        role:
+          type: string
+        requests:
+          type: object
+          additionalProperties:
+            type: string
+        limits:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - role
+      - requests
+      - limits
     CalculatedItem:
       description: One pod or template of the body.
       type: object
@@ -2071,11 +2088,11 @@ components:
           - removed
         before:
           anyOf:
-          - $ref: '#/components/schemas/ContainerSize'
+          - $ref: '#/components/schemas/BlockState'
           - type: 'null'
         after:
           anyOf:
-          - $ref: '#/components/schemas/ContainerSize'
+          - $ref: '#/components/schemas/BlockState'
           - type: 'null'
         requests:
           description: After less before, where they differ.
@@ -2091,23 +2108,6 @@ components:
       - change
       - before
       - after
-      - requests
-      - limits
-    ContainerSize:
-      type: object
-      properties:
-        role:
-          type: string
-        requests:
-          type: object
-          additionalProperties:
-            type: string
-        limits:
-          type: object
-          additionalProperties:
-            type: string
-      required:
-      - role
       - requests
       - limits
     DecidedBy:

@@ -19,6 +19,7 @@ PUBLISHED_NAMES = {
     "ChangesReportReply": "ChangesReport",
     "ContainerResources": "Container",
     "ContainerShape": "RevisionContainer",
+    "ContainerSize": "BlockState",
     "FieldError": "Fault",
     "ItemHold": "Hold",
     "QuotaCheck": "Quota",
