@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.releases.help_pages import command_promises, read_help_pages
-from tests.releases.openapi_promises import api_promises
+from tests.releases.openapi_promises import api_promises, broken_promises
 from tests.releases.release import RELEASES
 from tests.support.processes import Processes
 from tests.support.serving import shared_server
@@ -29,7 +29,7 @@ def test_the_first_release_is_found():
 def test_routes_parameters_and_fields(release, todays_openapi):
     promised = api_promises(release.read("openapi"))
     assert "GET /v1/reports 200 application/json $.rows[].resources.*.unit = cores" in promised
-    assert sorted(promised - api_promises(todays_openapi)) == []
+    assert sorted(broken_promises(release.read("openapi"), todays_openapi)) == []
 
 
 def test_commands_and_flags(release, todays_help):
