@@ -21,7 +21,7 @@ def csv_response(name: str, rows: Sequence[Mapping[str, Any]], template: Mapping
 
 
 def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Response:
-    """These fields of the listing's items, with the next page in a Link header."""
+    """Writes these fields of the items, empty where one has none, with the next page in a Link header."""
     rows = [{column: to_plain(getattr(item, column, None)) for column in columns} for item in listing.items]
     response = csv_response(name, rows, dict.fromkeys(columns))
     if listing.next:

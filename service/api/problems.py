@@ -28,7 +28,7 @@ TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}
 
 
 class Problem(msgspec.Struct):
-    """RFC 9457."""
+    """The body of every error reply, as RFC 9457 defines it."""
 
     type: str
     title: str
@@ -42,7 +42,7 @@ def title_of(status: int) -> str:
 
 
 def diagnose(error: Exception) -> tuple[int, list[FieldError], dict[str, str]]:
-    """The status, the errors and the headers."""
+    """Gives the status, the errors and the headers that answer an exception. Logs one that is unexpected."""
     if isinstance(error, PodledgerError):
         status = STATUSES[type(error)]
         headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
@@ -55,7 +55,7 @@ def diagnose(error: Exception) -> tuple[int, list[FieldError], dict[str, str]]:
     log.error("unexpected error", exc_info=error)
     return (
         500,
-        [FieldError(None, "this is a fault in podledger; its log has the cause under this reply's X-Request-Id")],
+        [FieldError(None, "this is a bug in podledger; its log has the cause under this reply's X-Request-Id")],
         {},
     )
 

@@ -1,5 +1,6 @@
 """The classes of every command. They read flags as argparse does, since scripts may rely on that."""
 
+import re
 from collections import deque
 from collections.abc import Collection, Iterator
 
@@ -74,6 +75,6 @@ def _expand_prefix(prefix: str, flags: Collection[str], context: click.Context) 
 
 def _require_value(flag: str, rest: deque[str], flags: Collection[str], context: click.Context) -> str:
     # With an empty variable, `--token $TOKEN --once` must fail rather than lose its --once.
-    if not rest or rest[0].startswith(("--", *flags)):
+    if not rest or rest[0].startswith(("--", *flags)) or re.fullmatch("-[A-Za-z]", rest[0]):
         context.fail(f"argument {flag}: expected one argument")
     return rest.popleft()

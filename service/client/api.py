@@ -73,7 +73,7 @@ class ServiceClient:
     """Makes one attempt at each request. The caller decides whether to repeat it, with `with_retries`."""
 
     def __init__(self, url: str, token: str | None = None) -> None:
-        if not _is_service_url(url):
+        if not _is_service_url(url := url.strip()):
             raise InvalidError(f"must look like {DEFAULT_URL}", "--url")
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):

@@ -44,7 +44,7 @@ def chart_step(window: Window) -> str:
 
 
 def shown_resources(total: ReportRow) -> list[str]:
-    """cpu, memory, and devices such as GPUs."""
+    """Picks the resources that get a chart: cpu, memory, and devices such as GPUs."""
     return [name for name in total.resources if name in COMPUTE or "/" in name]
 
 

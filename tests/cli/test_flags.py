@@ -11,6 +11,7 @@ import click
 import pytest
 
 from service.cli.main import COMMANDS, main, podledger
+from service.client.api import ServiceClient
 from tests.support.gateway import gateway
 from tests.support.objects import ROOT
 from tests.support.processes import PODLEDGER, free_port, wait_for
@@ -55,6 +56,7 @@ def test_a_whole_flag_is_no_prefix_and_files_follow_two_dashes(run):
         ("calc FILE --nam x", "podledger calc: error: ambiguous option: --nam could match --namespace, --name"),
         ("calc FILE --name --no-status", "podledger calc: error: argument --name: expected one argument"),
         ("calc FILE --name -o json", "podledger calc: error: argument --name: expected one argument"),
+        ("calc FILE --name -x", "podledger calc: error: argument --name: expected one argument"),
         ("calc FILE --nodes", "podledger calc: error: argument --nodes: expected one argument"),
         ("calc FILE --nodes -1", "podledger calc: error: argument --nodes: '-1' must be a whole number from 0 to"),
         ("calc FILE -o xml", "podledger calc: error: argument -o/--output: 'xml' is not one of"),
@@ -117,6 +119,10 @@ def test_values_may_hold_a_dash_or_an_equals_sign(run, monkeypatch):
         "selector=team%3Da&sort=-name",
         "cluster=a%2Cb&selector=team%3Da",
     ]
+
+
+def test_space_around_the_url_is_ignored():
+    assert ServiceClient(" http://127.0.0.1:8080/ ").url == "http://127.0.0.1:8080"
 
 
 def test_an_empty_variable_is_unset_but_an_empty_flag_is_not(monkeypatch, capsys):
