@@ -2460,7 +2460,7 @@ components:
       - requests
       - limits
     Problem:
-      description: RFC 9457.
+      description: The body of every error reply, as RFC 9457 defines it.
       type: object
       properties:
         type:
