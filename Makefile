@@ -45,7 +45,7 @@ $(UV):
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
 	@touch $@
 
-benchmark: install  ## About 30 minutes. ARGS="--size 500000" is quicker.
+benchmark: install  ## A few hours. ARGS="--size 1000000" takes under one.
 	$(BIN)/python -m benchmarks $(ARGS)
 
 vendor:  ## Copy the pinned uPlot into the package. Only this needs Node.

@@ -2017,10 +2017,16 @@ components:
         live_pods:
           description: Observed pods that hold resources at `as_of`.
           type: integer
+        pruned_before:
+          description: Pods that ended before it were removed.
+          anyOf:
+          - type: string
+          - type: 'null'
       required:
       - name
       - as_of
       - live_pods
+      - pruned_before
     ClusterListing:
       type: object
       properties:
@@ -2588,6 +2594,11 @@ components:
           type: string
         total:
           $ref: '#/components/schemas/Row'
+        warnings:
+          description: What the report lacks, if anything.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - as_of
       - from
@@ -2595,6 +2606,7 @@ components:
       - step
       - to
       - total
+      - warnings
     ResourceChange:
       type: object
       properties:
@@ -3274,7 +3286,7 @@ components:
       - replicas
       - totals
     WorkloadWithoutPod:
-      description: A workload of which only a deletion was seen, or whose pods passed to another owner before they ran.
+      description: A workload whose pods were all pruned or passed to another owner, or of which only a deletion was seen.
       type: object
       properties:
         cluster:

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import bodies, dump, fresh, week, year
+from benchmarks import bodies, dump, exports, fresh, storage, week, year
 from service.db.database import Database
 from service.db.migrate import migrate
 from service.embedded_postgres.launch import embedded_postgres
@@ -16,15 +16,21 @@ PARTS = {
     "bodies": bodies.measure,
     "dump": dump.measure,
     "week": week.measure,
-    "year": year.measure,
+    "storage": storage.measure,
+    "exports": exports.measure,
+    "year": year.measure_tidy,
+    "real": year.measure_real,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(
-    "--size", type=int, default=year.PODS_A_YEAR, help="pod lifetimes; 5,000,000 make a year (the default)"
+    "--size",
+    type=int,
+    default=year.PODS_A_YEAR,
+    help="pods in a year (default 5,000,000); fewer make the fleets smaller",
 )
 parser.add_argument("--only", choices=PARTS, action="append", help="run this part; may be repeated")
-gc.set_threshold(200_000)  # as in the service, so that the baseline has the same advantage
+gc.set_threshold(200_000)  # as in the service
 options = parser.parse_args()
 
 print("| Work | Measured | Target |\n|---|---|---|")

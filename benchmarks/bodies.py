@@ -1,17 +1,15 @@
 """Time and memory for bodies of the usual size, ten times that, and at the limits."""
 
-import re
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import msgspec
 import yaml
 
 from benchmarks import ingestion
 from benchmarks.fleet import Fleet
-from benchmarks.harness import seconds, serving, show
+from benchmarks.harness import peak_mebibytes, seconds, serving, show
 from service.db.database import Database
 from service.parsing import limits
 
@@ -39,6 +37,5 @@ def measure(database: Database, url: str, size: int) -> None:
         with serving(url, 1) as (client, master):
             client.raw("/readyz")
             elapsed = seconds(partial(client.raw, f"/v1/{route}", body, cluster=f"case-{number}"))
-            worker = Path(f"/proc/{master}/task/{master}/children").read_text().split()[-1]
-            peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[0]) // 1024
+            peak = peak_mebibytes(master)
         show(f"{route}: {name}, {len(body) / limits.MIB:.0f} MiB", f"{elapsed:.1f} s, {peak} MiB", "1 GB", peak < 950)

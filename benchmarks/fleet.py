@@ -1,12 +1,12 @@
-"""A generated fleet's pod lifetimes."""
+"""The pod lifetimes of generated clusters: tidy ones, and ones as real clusters are."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.pods import Template
-from service.history.holds import DAY
+from benchmarks.pods import Template, node_name
+from service.history.holds import DAY, HOUR
 
 YEAR = 365 * DAY
 BIG_WORKLOAD = ("team-0", "CronJob", "job-0")
@@ -16,6 +16,7 @@ class Lifetime(NamedTuple):
     template: Template
     start: int
     end: int
+    node: str | None = None  # None for any of 300
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ class Fleet:
             meshed=index % 3 == 1,
         )
 
-    def days(self, count: int) -> Iterator[list[Lifetime]]:
+    def days(self, count: int, seed: int = 1) -> Iterator[list[Lifetime]]:
         """The pods that start on each day. One CronJob has a tenth of them, and the two kinds share the rest."""
-        random, jobs = Random(1), self.workloads // 5
+        random, jobs = Random(seed), self.workloads // 5
         share = 0.45 * self.pods_a_year
         slots = [
             (index, self.start)
@@ -67,3 +68,51 @@ class Fleet:
                     time = following
                 slots[slot] = index, time
             yield started
+
+
+@dataclass(frozen=True)
+class RealFleet(Fleet):
+    """A cluster whose pods have network annotations, and whose Jobs run on nodes that live for four hours.
+
+    One-off Jobs come on top of `pods_a_year`. The other two shares are of the Deployments and of the CronJobs.
+    """
+
+    one_off_jobs_a_year: int = 0
+    own_size_share: float = 0
+    own_label_share: float = 0
+
+    def template(self, index: int, time: int) -> Template:
+        template = super().template(index, time)
+        own_label = template.kind == "CronJob" and index > 0 and Random(index).random() < self.own_label_share
+        return replace(template, own_label=own_label, network_annotations=True)
+
+    def days(self, count: int, seed: int = 1) -> Iterator[list[Lifetime]]:
+        random = Random(-seed)
+        resized = {f"service-{index}" for index in range(self.workloads) if random.random() < self.own_size_share}
+        for day, lifetimes in enumerate(super().days(count, seed)):
+            started = []
+            for template, start, end, _ in (*lifetimes, *self._one_off_jobs(self.start + day * DAY, random)):
+                if template.kind != "Deployment":
+                    node = 300 + (start - self.start) // (4 * HOUR) * 2 + random.randrange(2)
+                    started.append(Lifetime(template, start, end, node_name(node)))
+                elif template.name in resized:
+                    size = {"millicores": random.randrange(25, 4000), "mebibytes": random.randrange(100, 8000)}
+                    started.append(Lifetime(replace(template, **size), start, end))  # type: ignore[arg-type]
+                else:
+                    started.append(Lifetime(template, start, end))
+            yield started
+
+    def _one_off_jobs(self, midnight: int, random: Random) -> Iterator[Lifetime]:
+        kinds = [
+            replace(self.template(5 * n, midnight), kind="Job", name=f"batch-{n}", own_label=False) for n in range(20)
+        ]
+        for second in random.sample(range(DAY), self.one_off_jobs_a_year // 365):
+            yield Lifetime(random.choice(kinds), midnight + second, midnight + second + random.randrange(20, 1800))
+
+
+def real_cluster(start: int) -> RealFleet:
+    """One of thirty that together have 50,000 lasting workloads, 150,000 live pods and 5 million pods a year.
+
+    Of those pods a third are one-off Jobs, a tenth have a label of their own, and a tenth a size of their own.
+    """
+    return RealFleet(1667, 111_111, 4, start, one_off_jobs_a_year=55_555, own_size_share=1 / 3, own_label_share=1 / 3)

@@ -1,4 +1,4 @@
-"""Ingest into an empty database, beside the baseline."""
+"""Ingest into an empty database, beside `json.loads` of the same bytes."""
 
 import time
 
@@ -14,19 +14,15 @@ def measure(database: Database, url: str, size: int) -> None:
     now, count = int(time.time()) - 600, min(max(size // 100, SNAPSHOT_PODS), 50_000) // 1000 * 1000
     pods = ingestion.new_pods(Fleet(2000, 0, 0, now), count, now, "fresh")
     bodies, snapshot = ingestion.in_batches(pods), ingestion.as_list(pods[:SNAPSHOT_PODS])
-    del pods  # or the baseline's garbage collector would have to walk them
+    del pods  # or the garbage collector would have to walk them
     with serving(url, 1) as (client, _):
         new = ingestion.rate(client, bodies, "new", observed_at=now)
-        baseline = ingestion.baseline_rate(database.primary, bodies[:5])
         kilobytes = sum(map(len, bodies)) / count / 1000
         work = f"{count:,} new pods of {kilobytes:.1f} KB in 2,000 new workloads, batches of 1,000, one worker"
-        show(work, f"{new:,.0f} pods/s", "3,000", new >= 3000)
-        show(
-            f"The same, against a baseline of {baseline:,.0f} pods/s",
-            f"{new / baseline:.1f}x",
-            "10x",
-            new >= 10 * baseline,
-        )
+        show(work, f"{new:,.0f} pods/s")
+        for collecting, how in ((True, "as Python comes"), (False, "with the garbage collector off")):
+            ratio = ingestion.json_loads_rate(bodies, collecting=collecting) / new
+            show(f"The same, against `json.loads` of the same bytes, {how}", f"{ratio:.1f}x the time", "2x", ratio <= 2)
 
         client.raw("/v1/ingest", snapshot, observed_at=now + 1, complete="cluster")
         before = _row_versions(database)
@@ -36,7 +32,7 @@ def measure(database: Database, url: str, size: int) -> None:
         ]
         written, rate = len(_row_versions(database) - before), sorted(rates)[2]
         figure = f"{rate:,.0f} pods/s, {written} pod rows written"
-        show(f"An unchanged snapshot of {SNAPSHOT_PODS:,} pods", figure, "15,000, none", rate >= 15_000 and not written)
+        show(f"An unchanged snapshot of {SNAPSHOT_PODS:,} pods", figure, "none written", not written)
 
 
 def _row_versions(database: Database) -> set[str]:

@@ -50,6 +50,12 @@ def serving(database_url: str, workers: int) -> Iterator[tuple[Client, int]]:
             server.send_signal(signal.SIGINT)
 
 
+def peak_mebibytes(master: int) -> int:
+    """Gives the most memory that the master's only worker has had, as Linux reports it."""
+    worker = Path(f"/proc/{master}/task/{master}/children").read_text().split()[-1]
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[0]) // 1024
+
+
 def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()

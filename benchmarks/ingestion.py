@@ -1,20 +1,18 @@
 """How fast pods go in."""
 
+import gc
 import json
 from random import Random
 from typing import Any
 
 import msgspec
-from marshmallow import INCLUDE, Schema, fields
-from sqlalchemy import Engine
-from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from benchmarks.fleet import Fleet
 from benchmarks.harness import Client, seconds
 from benchmarks.pods import Json, running_pod
 
 BATCH = 1000
+PYTHON_GC_THRESHOLD = 700
 
 
 def new_pods(fleet: Fleet, count: int, time: int, seed: str, together: int = 1) -> list[Json]:
@@ -46,60 +44,11 @@ def rate(client: Client, bodies: list[bytes], expect: str, **query: Any) -> floa
     return float(sum(reply["pods"] for reply in replies) / elapsed)
 
 
-class _Lenient(Schema):
-    class Meta:
-        unknown = INCLUDE
-
-
-class _Resources(_Lenient):
-    requests = fields.Dict(fields.String(), fields.String())
-    limits = fields.Dict(fields.String(), fields.String())
-
-
-class _Container(_Lenient):
-    name = fields.String(required=True)
-    resources = fields.Nested(_Resources)
-
-
-class _Spec(_Lenient):
-    containers = fields.List(fields.Nested(_Container))
-    init_containers = fields.List(fields.Nested(_Container), data_key="initContainers")
-
-
-class _Metadata(_Lenient):
-    name = fields.String(required=True)
-    namespace = fields.String()
-    uid = fields.String()
-    labels = fields.Dict(fields.String(), fields.String())
-
-
-class _Pod(_Lenient):
-    metadata = fields.Nested(_Metadata)
-    spec = fields.Nested(_Spec)
-
-
-class _Base(DeclarativeBase):
-    pass
-
-
-class _Row(_Base):
-    __tablename__ = "baseline_pods"
-    id: Mapped[int] = mapped_column(primary_key=True)
-    uid: Mapped[str] = mapped_column(unique=True)
-    pod: Mapped[Json] = mapped_column(JSONB)
-
-
-def baseline_rate(engine: Engine, bodies: list[bytes]) -> float:
-    """json.loads, marshmallow and one ORM row per pod. It has no HTTP, no breakdown and no history to keep."""
-    schema = _Pod(many=True)
-
-    def store() -> None:
-        for body in bodies:
-            with Session(engine) as session, session.begin():
-                session.add_all(_Row(uid=p["metadata"]["uid"], pod=p) for p in schema.load(json.loads(body)["items"]))
-
-    _Base.metadata.create_all(engine)
+def json_loads_rate(bodies: list[bytes], *, collecting: bool) -> float:
+    """Gives the pods per second that the standard library merely decodes, one body at a time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(PYTHON_GC_THRESHOLD if collecting else 0)
     try:
-        return len(bodies) * BATCH / seconds(store)
+        return len(bodies) * BATCH / seconds(lambda: [len(json.loads(body)) for body in bodies])
     finally:
-        _Base.metadata.drop_all(engine)
+        gc.set_threshold(*thresholds)

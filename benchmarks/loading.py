@@ -11,10 +11,11 @@ import msgspec
 from msgspec.structs import replace
 
 from benchmarks.fleet import Lifetime
-from benchmarks.pods import Template, new_uid, node_name, running_pod, suffix
+from benchmarks.pods import OwnValues, Template, running_pod
 from service.calculator.calculator import Calculator
 from service.db import clusters
 from service.db.database import Database
+from service.db.item_texts import ItemText
 from service.history.holds import DAY
 from service.ingest import known_pods
 from service.ingest.compute import add_records
@@ -22,7 +23,6 @@ from service.ingest.records import ObservedPod, PendingWrites
 from service.ingest.write import write
 from service.kube.breakdown import BreakdownOptions
 from service.kube.lifecycle import Lifecycle, Start
-from service.kube.times import format_time
 from service.parsing.contents import DocumentErrors
 from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
@@ -31,7 +31,7 @@ from service.parsing.manifests import Defaults
 class Loader:
     def __init__(self, database: Database, cluster: str) -> None:
         self._database, self._cluster, self._random = database, cluster, Random(cluster)
-        self._models: dict[str, tuple[Template, ObservedPod]] = {}
+        self._models: dict[str, tuple[Template, ObservedPod, OwnValues]] = {}
         self._due: dict[int, list[ObservedPod]] = defaultdict(list)
         self.pods = 0
 
@@ -48,28 +48,44 @@ class Loader:
             write(connection, cluster, PendingWrites(observed, heartbeats=[midnight]), known)
 
     def _sightings(self, lifetime: Lifetime) -> tuple[ObservedPod, ObservedPod]:
-        template, start, end = lifetime
-        random, owner, version = self._random, template.owner_name(start), start - 1_500_000_000
-        # The same per-pod values that `templates.split` would make, so that the rows have their real size.
-        per_pod_values = f'-{suffix(random)}"\n"{version}"\n"{format_time(start)}"'
-        if template.kind == "CronJob":
-            per_pod_values += f'\n\n"{new_uid(random)}"\n"{owner}'
+        template, start, end, node = lifetime
+        own = OwnValues.new(template, start, self._random, node)
+        model, model_values = self._model(template, start, own)
+        text, labels = model.text.joined(), model.labels.replace(model_values.run, own.run)
+        for old, new in zip(model_values, own, strict=True):
+            text = text.replace(old.encode(), new.encode())
         started = replace(
-            self._model(template, start),
+            model,
             time=start,
-            name=f"{owner}-{suffix(random)}",
-            uid=new_uid(random),
-            version=version,
-            node=node_name(random),
-            per_pod_values=per_pod_values,
+            workload=model.workload._replace(name=own.owner) if template.kind == "Job" else model.workload,
+            name=own.name,
+            labels=labels,
+            text=ItemText(*text.split(b"\n")),
+            uid=own.uid,
+            version=int(own.version),
+            node=own.node,
             lifecycle=Lifecycle(start, Start(0, start), start, False, None, None),
         )
-        return started, replace(started, time=end, version=version + 1, deleted=True)
+        return started, replace(started, time=end, version=int(own.version) + 1, deleted=True)
 
-    def _model(self, template: Template, start: int) -> ObservedPod:
+    def _model(self, template: Template, start: int, own: OwnValues) -> tuple[ObservedPod, OwnValues]:
         if template.name not in self._models or self._models[template.name][0] != template:
-            body = msgspec.json.encode(running_pod(template, start, self._random))
+            body = msgspec.json.encode(running_pod(template, start, self._random, own))
             (document,), writes = ParsedBody().read(body).documents, PendingWrites()
             add_records(writes, [(document, start)], Calculator(BreakdownOptions(), ()), Defaults(), DocumentErrors())
-            self._models[template.name] = template, writes.observed[0]
-        return self._models[template.name][1]
+            self._models[template.name] = template, writes.observed[0], own
+        return self._models[template.name][1:]
+
+
+def settle(database: Database) -> None:
+    """Does what autovacuum and the checkpointer would have done, had the history taken its real time to arrive."""
+    with database.primary.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")
+        connection.exec_driver_sql("CHECKPOINT")
+
+
+def stored_bytes(database: Database) -> int:
+    """Gives the size of all tables, with their indexes."""
+    with database.primary.connect() as connection:
+        tables = "SELECT sum(pg_total_relation_size(relid))::int8 FROM pg_stat_user_tables"
+        return int(connection.exec_driver_sql(tables).scalar_one())

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from service.kube.times import format_time
 
@@ -15,20 +15,56 @@ SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 @dataclass(frozen=True, slots=True)
 class Template:
     namespace: str
-    kind: str  # Deployment or CronJob
+    kind: str  # Deployment, CronJob, or Job for one-off Jobs that each get a name of their own
     name: str
     team: str
     release: int
     millicores: int
     mebibytes: int
     meshed: bool
+    own_label: bool = False
+    network_annotations: bool = False
 
     @property
     def reserved_millicores(self) -> int:
         return self.millicores + 100 * self.meshed
 
     def owner_name(self, start: int) -> str:
-        return f"{self.name}-{start // 60 if self.kind == 'CronJob' else f'd{self.release:09x}'}"
+        ending = {"Deployment": f"d{self.release:09x}", "CronJob": start // 60, "Job": f"x{start:x}"}
+        return f"{self.name}-{ending[self.kind]}"
+
+
+class OwnValues(NamedTuple):
+    """What differs between the pods of one template. The name, which begins with the owner's, comes before it."""
+
+    name: str
+    uid: str
+    owner: str
+    owner_uid: str
+    version: str
+    created: str
+    token_volume: str
+    node: str
+    address: str
+    sandbox: str
+    run: str
+
+    @classmethod
+    def new(cls, template: Template, start: int, random: Random, node: str | None = None) -> "OwnValues":
+        owner = template.owner_name(start)
+        return cls(
+            name=f"{owner}-{suffix(random)}",
+            uid=new_uid(random),
+            owner=owner,
+            owner_uid=new_uid(Random(owner) if template.kind == "Deployment" else random),
+            version=str(start - 1_500_000_000),
+            created=format_time(start),
+            token_volume=f"kube-api-access-{suffix(random)}",
+            node=node or node_name(random.randrange(300)),
+            address=f"10.{random.randrange(256)}.{random.randrange(256)}.{random.randrange(256)}",
+            sandbox=f"{random.getrandbits(256):064x}",
+            run=f"run-{random.getrandbits(48):012x}",
+        )
 
 
 def suffix(random: Random) -> str:
@@ -39,16 +75,21 @@ def new_uid(random: Random) -> str:
     return str(uuid.UUID(int=random.getrandbits(128), version=4))
 
 
-def node_name(random: Random) -> str:
-    return f"ip-10-0-{random.randrange(300)}-17.eu-west-1.compute.internal"
+def node_name(number: int) -> str:
+    return f"ip-10-{number // 256}-{number % 256}-17.eu-west-1.compute.internal"
 
 
-def running_pod(template: Template, start: int, random: Random) -> Json:
-    stamp, owner, token = format_time(start), template.owner_name(start), f"kube-api-access-{suffix(random)}"
-    is_job = template.kind == "CronJob"
-    owner_uid = new_uid(random if is_job else Random(owner))
+def running_pod(template: Template, start: int, random: Random, own: OwnValues | None = None) -> Json:
+    own = own or OwnValues.new(template, start, random)
+    stamp, owner, token, is_job = own.created, own.owner, own.token_volume, template.kind != "Deployment"
     labels = {"app": template.name, "team": template.team}
-    labels |= {"job-name": owner, "controller-uid": owner_uid} if is_job else {"pod-template-hash": owner[-10:]}
+    labels |= {"job-name": owner, "controller-uid": own.owner_uid} if is_job else {"pod-template-hash": owner[-10:]}
+    if template.own_label:
+        labels["run"] = own.run
+    annotations = {"prometheus.io/scrape": "true"}
+    if template.network_annotations:
+        annotations |= {f"cni.projectcalico.org/{key}": f"{own.address}/32" for key in ("podIP", "podIPs")}
+        annotations["cni.projectcalico.org/containerID"] = own.sandbox
     app = _container("app", f"{template.name}:1.{template.release}", template.millicores, template.mebibytes, token)
     app["env"] = [{"name": f"SETTING_{n}", "value": f"{template.name}-{n}"} for n in range(6)]
     app["readinessProbe"] = {"httpGet": {"path": "/ready", "port": 8080, "scheme": "HTTP"}, "periodSeconds": 10}
@@ -62,7 +103,7 @@ def running_pod(template: Template, start: int, random: Random) -> Json:
         "terminationGracePeriodSeconds": 30,
         "dnsPolicy": "ClusterFirst",
         "serviceAccountName": template.name,
-        "nodeName": node_name(random),
+        "nodeName": own.node,
         "schedulerName": "default-scheduler",
         "tolerations": [
             {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
@@ -75,22 +116,22 @@ def running_pod(template: Template, start: int, random: Random) -> Json:
             {"type": kind, "status": "True", "lastProbeTime": None, "lastTransitionTime": stamp}
             for kind in ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
         ],
-        "podIP": f"10.{random.randrange(256)}.{random.randrange(256)}.{random.randrange(256)}",
+        "podIP": own.address,
         "startTime": stamp,
         "initContainerStatuses": [_status(container, stamp, random) for container in init],
         "containerStatuses": [_status(app, stamp, random)],
         "qosClass": "Burstable",
     }
-    reference = {"kind": "Job" if is_job else "ReplicaSet", "name": owner, "uid": owner_uid, "controller": True}
+    reference = {"kind": "Job" if is_job else "ReplicaSet", "name": owner, "uid": own.owner_uid, "controller": True}
     metadata = {
-        "name": f"{owner}-{suffix(random)}",
+        "name": own.name,
         "generateName": f"{owner}-",
         "namespace": template.namespace,
-        "uid": new_uid(random),
-        "resourceVersion": str(start - 1_500_000_000),
+        "uid": own.uid,
+        "resourceVersion": own.version,
         "creationTimestamp": stamp,
         "labels": labels,
-        "annotations": {"prometheus.io/scrape": "true"},
+        "annotations": annotations,
         "ownerReferences": [reference],
         "managedFields": [
             {

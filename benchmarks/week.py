@@ -5,7 +5,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -15,17 +15,23 @@ from statistics import median
 
 from benchmarks.fleet import Fleet, Lifetime
 from benchmarks.harness import Client, percentile, seconds, serving, show
-from benchmarks.loading import Loader
-from benchmarks.year import settle
+from benchmarks.loading import Loader, settle
 from service.db.database import Database
 from service.history.holds import DAY
 
 METRIC = "kube_pod_resource_request"
+RECORDED = f"workload:{METRIC}:sum"  # a recording rule of `sum by (workload)`, evaluated each minute
+# For each figure: Prometheus's query and our target, without the recording rule and with it.
 QUERIES = {
-    "request_hours": f"sum by (workload) (sum_over_time({METRIC}[7d])) / 60",
-    "request_peak": f"max_over_time(sum by (workload) ({METRIC})[7d:1m])",
+    "request_hours": {
+        "without": (f"sum by (workload) (sum_over_time({METRIC}[7d])) / 60", 100),
+        "with": (f"sum_over_time({RECORDED}[7d]) / 60", 10),
+    },
+    "request_peak": {
+        "without": (f"max_over_time(sum by (workload) ({METRIC})[7d:1m])", 300),
+        "with": (f"max_over_time({RECORDED}[7d])", 10),
+    },
 }
-TARGETS = {"request_hours": 30, "request_peak": 100}
 
 
 def measure(database: Database, url: str, size: int) -> None:
@@ -42,16 +48,20 @@ def measure(database: Database, url: str, size: int) -> None:
     with serving(url, 1) as (client, _), _prometheus(lifetimes) as prometheus:
         for field, name in (("request_hours", "core-hours"), ("request_peak", "peaks")):
             ours = {"window": "7d", "to": end, "peaks": field == "request_peak"}
-            theirs = {"query": QUERIES[field], "time": end - 1}
-            rows, samples = (
-                client.json("/v1/reports", None, **ours)["rows"],
-                prometheus.json("/api/v1/query", None, **theirs),
-            )
+            rows = client.json("/v1/reports", None, **ours)["rows"]
             our_time = _median(partial(client.raw, "/v1/reports", None, **ours), 41)
-            their_time = _median(partial(prometheus.raw, "/api/v1/query", None, **theirs), 5)
-            ratio, target = their_time / our_time, TARGETS[field]
-            figure = f"{1000 * our_time:.0f} ms against {1000 * their_time:,.0f} ms: {ratio:.0f}x"
-            show(f"Seven days, {name} by workload, against Prometheus", figure, f"{target}x", ratio >= target)
+            for rules, (query, target) in QUERIES[field].items():
+                theirs = {"query": query, "time": end - 1}
+                samples = prometheus.json("/api/v1/query", None, **theirs)
+                their_time = _median(partial(prometheus.raw, "/api/v1/query", None, **theirs), 5)
+                ratio = their_time / our_time
+                figure = f"{1000 * our_time:.0f} ms against {1000 * their_time:,.0f} ms: {ratio:.0f}x"
+                show(
+                    f"Seven days, {name} by workload, against Prometheus {rules} rules",
+                    figure,
+                    f"{target}x",
+                    ratio >= target,
+                )
             our_errors = _errors({row["name"]: row["resources"]["cpu"][field] for row in rows}, truth[field])
             their_errors = _errors(
                 {s["metric"]["workload"]: float(s["value"][1]) for s in samples["data"]["result"]}, truth[field]
@@ -74,7 +84,7 @@ def _errors(found: dict[str, float], truth: dict[str, float]) -> dict[str, float
 
 def _brute_force(lifetimes: list[Lifetime]) -> dict[str, dict[str, float]]:
     steps: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for template, start, end in lifetimes:
+    for template, start, end, _ in lifetimes:
         steps[template.name] += [(start, template.reserved_millicores), (end, -template.reserved_millicores)]
     return {
         "request_hours": {name: -sum(t * step for t, step in each) / 3_600_000 for name, each in steps.items()},
@@ -91,9 +101,16 @@ def _prometheus(lifetimes: list[Lifetime]) -> Iterator[Client]:
         samples, configuration = Path(scratch, "samples"), Path(scratch, "prometheus.yml")
         configuration.touch()
         with samples.open("w") as output:
-            for number, (template, start, end) in enumerate(lifetimes):
+            recorded: dict[str, Counter[int]] = defaultdict(Counter)
+            for number, (template, start, end, _) in enumerate(lifetimes):
                 line = f'{METRIC}{{workload="{template.name}",pod="{number}"}} {template.reserved_millicores / 1000}'
-                output.writelines(f"{line} {scrape}\n" for scrape in range(start + (17 - start) % 60, end, 60))
+                scrapes = range(start + (17 - start) % 60, end, 60)
+                output.writelines(f"{line} {scrape}\n" for scrape in scrapes)
+                recorded[template.name].update(dict.fromkeys(scrapes, template.reserved_millicores))
+            for workload, sums in recorded.items():
+                output.writelines(
+                    f'{RECORDED}{{workload="{workload}"}} {sums[at] / 1000} {at}\n' for at in sorted(sums)
+                )
             output.write("# EOF\n")
         backfill = ["promtool", "tsdb", "create-blocks-from", "--quiet", "--max-block-duration=200h", "openmetrics"]
         subprocess.run([*backfill, samples, f"{scratch}/data"], check=True)

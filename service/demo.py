@@ -13,8 +13,9 @@ from service.auth.context import Context
 from service.history.holds import DAY, FOREVER, HOUR
 from service.ingest.options import IngestOptions
 from service.ingest.pipeline import ingest
-from service.inventory.clusters import forget_cluster, list_clusters
+from service.inventory.clusters import list_clusters
 from service.kube.times import format_time
+from service.maintenance.removal import forget_cluster
 from service.parsing.documents import ParsedBody
 from service.reports.prices import parse_prices
 

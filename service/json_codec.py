@@ -25,12 +25,12 @@ def to_plain(value: object) -> Any:
     return msgspec.to_builtins(value, enc_hook=_encode_quantity)
 
 
-def from_json(text: str, type_: type[T]) -> T:
+def from_json(text: str | bytes, type_: type[T]) -> T:
     """Reads what `to_json` wrote."""
     value: T = _decoder(type_)(text)  # type: ignore[arg-type]
     return value
 
 
 @cache
-def _decoder(type_: Any) -> Callable[[str], Any]:
+def _decoder(type_: Any) -> Callable[[str | bytes], Any]:
     return msgspec.json.Decoder(type_, dec_hook=lambda _, text: parse_printed(text)).decode

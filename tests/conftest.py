@@ -9,6 +9,7 @@ from service.db.migrate import migrate
 from service.db.tables import metadata
 from service.embedded_postgres.launch import embedded_postgres
 from service.settings import Settings
+from tests.support.citus import on_workers_too
 from tests.support.client import Api
 from tests.support.processes import Processes, new_database
 
@@ -41,7 +42,7 @@ def empty_database_url(postgres):
 
 @pytest.fixture(scope="session")
 def migrated(postgres):
-    with new_database(postgres) as url:
+    with new_database(postgres) as url, on_workers_too(url):
         database = Database(url)
         migrate(database.primary)
         yield database

@@ -11,6 +11,7 @@ from service.inventory import clusters, nodes
 from service.inventory.clusters import Cluster
 from service.inventory.nodes import Node, NodeName
 from service.inventory.paging import Listing
+from service.maintenance import removal
 
 routes = Routes("clusters", "Clusters and their nodes")
 
@@ -33,7 +34,7 @@ def get_cluster(_: Arguments, name: str) -> Cluster:
 @routes.add("DELETE /clusters/<name>", parameters.Parameters, scope="admin", status=204)
 def forget_cluster(_: Arguments, name: str) -> None:
     """Forget a cluster, with all its history"""
-    clusters.forget_cluster(context(), name)
+    removal.forget_cluster(context(), name)
 
 
 @routes.add("GET /nodes/<cluster>", parameters.PageParameters)

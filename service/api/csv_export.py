@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,14 +11,28 @@ import msgspec
 from flask import Response, request
 
 from service.inventory.paging import Listing
-from service.json_codec import to_plain
+from service.json_codec import to_json, to_plain
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def csv_response(name: str, rows: Sequence[Mapping[str, Any]], template: Mapping[str, Any]) -> Response:
+ROWS_AT_ONCE = 500
+
+Row = Mapping[str, Any]
+
+
+def csv_response(name: str, rows: Sequence[Row], template: Row) -> Response:
+    """Writes nested fields as columns such as `cpu.request_hours`. With no rows, the template gives the header."""
+    return streamed_csv(name, rows, rows or [template], texts=rows)
+
+
+def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]) -> Response:
+    """Writes the rows as they come. The samples have all their fields, and `texts` all their text."""
+    columns = list(dict.fromkeys(column for row in samples for column, _ in _flatten(row)))
+    # Excel needs the mark to read UTF-8, and it trips up scripts, so only files that need it have it.
+    mark = "" if all(to_json(each).isascii() for each in chain(columns, texts)) else "\ufeff"
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return Response(_to_csv(rows, template), headers=headers, mimetype="text/csv")
+    return Response(chain([mark], _lines(columns, rows)), headers=headers, mimetype="text/csv")
 
 
 def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Response:
@@ -29,20 +44,15 @@ def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Res
     return response
 
 
-def _to_csv(rows: Sequence[Mapping[str, Any]], template: Mapping[str, Any]) -> str:
-    """Writes nested fields as columns such as `cpu.request_hours`. With no rows, the template gives the header."""
-    flat = [dict(_flatten(row)) for row in rows]
-    columns = list(dict.fromkeys(column for row in flat or [dict(_flatten(template))] for column in row))
-    output = io.StringIO()
-    writer = csv.writer(output)
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in flat)
-    text = output.getvalue()
-    # Excel needs the mark to read UTF-8, and it trips up scripts, so only files that need it have it.
-    return text if text.isascii() else f"\ufeff{text}"
+def _lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    cells = chain([columns], (list(map(dict(_flatten(row)).get, columns)) for row in rows))
+    while some := list(islice(cells, ROWS_AT_ONCE)):
+        output = io.StringIO()
+        csv.writer(output).writerows(map(_cell, row) for row in some)
+        yield output.getvalue()
 
 
-def _flatten(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in row.items():
         if isinstance(value, dict):
             yield from _flatten(value, {"resources": "", "labels": "label:"}.get(prefix + key, f"{prefix}{key}."))

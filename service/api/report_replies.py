@@ -1,13 +1,17 @@
 """Reports as they are sent. Here exact integers become plain numbers, each by one correctly rounded division."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import cache, partial
+from itertools import islice
 from typing import Annotated, NotRequired, TypedDict
 
 from msgspec import Meta
 
+from service.api.csv_export import ROWS_AT_ONCE
+from service.errors import WarningMessage
 from service.history.holds import HOUR
+from service.json_codec import to_json
 from service.kube.resources import Unit, amounts_per_unit, unit_of
 from service.kube.times import format_time
 from service.reports.changes import Change, ChangeRow, ChangesReport
@@ -59,6 +63,7 @@ class ReportHeader(Span):
 
 class ReportReply(ReportHeader):
     step: str | None
+    warnings: Annotated[list[WarningMessage], Meta(description="What the report lacks, if anything.")]
     total: RowReply
     rows: Annotated[list[RowReply], Meta(description="Group by group, and within a group in order of time.")]
 
@@ -94,14 +99,22 @@ class ChangesReportReply(ReportHeader):
     rows: list[ChangeRowReply]
 
 
-def report_reply(report: Report) -> ReportReply:
+def report_json(report: Report) -> Iterator[bytes]:
+    """Yields a ReportReply in pieces, so that its rows are never all in memory."""
+    (total,) = row_replies(report, [report.total])
+    header = _header(report.window, report.as_of, report.groups)
+    reply: ReportReply = {**header, "step": report.step, "warnings": report.warnings, "total": total, "rows": []}
+    yield to_json(reply).removesuffix(b"]}")
+    rows, comma = row_replies(report, report.rows), b""
+    while some := list(islice(rows, ROWS_AT_ONCE)):
+        yield comma + to_json(some)[1:-1]
+        comma = b","
+    yield b"]}"
+
+
+def row_replies(report: Report, rows: Iterable[ReportRow]) -> Iterator[RowReply]:
     timestamp = cache(partial(format_time, zone=report.window.zone))  # every group has the same edges
-    return {
-        **_header(report.window, report.as_of, report.groups),
-        "step": report.step,
-        "total": _row(report.total, timestamp),
-        "rows": [_row(row, timestamp) for row in report.rows],
-    }
+    return (_row(row, timestamp) for row in rows)
 
 
 def changes_reply(report: ChangesReport) -> ChangesReportReply:

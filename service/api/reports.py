@@ -3,14 +3,15 @@
 from flask import Response
 
 from service.api import parameters
-from service.api.csv_export import csv_response
+from service.api.csv_export import csv_response, streamed_csv
 from service.api.parameters import Arguments, wants_csv
-from service.api.report_replies import ChangesReportReply, ReportReply, changes_reply, report_reply
+from service.api.report_replies import ChangesReportReply, ReportReply, changes_reply, report_json, row_replies
 from service.api.request_context import context, report_request
 from service.api.routing import Routes
 from service.api.workloads import WORKLOAD
 from service.db.workloads import WorkloadPath
 from service.reports import changes, reservations
+from service.reports.results import Report
 
 routes = Routes("reports", "What was reserved over time")
 
@@ -18,8 +19,7 @@ routes = Routes("reports", "What was reserved over time")
 @routes.add("GET /reports", parameters.ReportParameters)
 def fleet_report(arguments: Arguments) -> ReportReply | Response:
     """Hours, averages and peaks per group"""
-    reply = report_reply(reservations.fleet_report(context(), report_request(arguments)))
-    return csv_response("report", reply["rows"], reply["total"]) if wants_csv(arguments) else reply
+    return _streamed(reservations.fleet_report(context(), report_request(arguments)), arguments)
 
 
 @routes.add("GET /reports/changes", parameters.GroupParameters)
@@ -36,5 +36,16 @@ def changes_report(arguments: Arguments) -> ChangesReportReply | Response:
 @routes.add(f"GET {WORKLOAD}/report", parameters.WorkloadReportParameters)
 def workload_report(arguments: Arguments, **path: str) -> ReportReply | Response:
     """One workload's hours, averages and peaks per bucket"""
-    reply = report_reply(reservations.workload_report(context(), WorkloadPath(**path), report_request(arguments)))
-    return csv_response("report", reply["rows"], reply["total"]) if wants_csv(arguments) else reply
+    return _streamed(
+        reservations.workload_report(context(), WorkloadPath(**path), report_request(arguments)), arguments
+    )
+
+
+def _streamed(report: Report, arguments: Arguments) -> Response:
+    if not wants_csv(arguments):
+        return Response(report_json(report), content_type="application/json")
+    rows, samples = report.rows, report.rows.samples() if report.rows else [report.total]
+    names = (group.names for group in rows.groups)
+    response = streamed_csv("report", row_replies(report, rows), row_replies(report, samples), names)
+    response.headers.extend(("Podledger-Warning", f"{each.code}: {each.message}") for each in report.warnings)
+    return response

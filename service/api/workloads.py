@@ -12,6 +12,7 @@ from service.inventory import revisions, workloads
 from service.inventory.paging import Listing
 from service.inventory.revisions import Revision
 from service.inventory.workloads import StoredWorkload
+from service.maintenance import removal
 
 routes = Routes("workloads", "Workloads and their revisions")
 
@@ -37,7 +38,7 @@ def get_workload(arguments: Arguments, **path: str) -> StoredWorkload | Response
 @routes.add(f"DELETE {WORKLOAD}", parameters.Parameters, scope="admin", status=204)
 def forget_workload(_: Arguments, **path: str) -> None:
     """Forget a workload, with all its history"""
-    workloads.forget_workload(context(), WorkloadPath(**path))
+    removal.forget_workload(context(), WorkloadPath(**path))
 
 
 @routes.add(f"GET {WORKLOAD}/revisions", parameters.PageParameters)
@@ -50,4 +51,4 @@ def list_revisions(arguments: Arguments, **path: str) -> Listing[Revision] | Res
 @routes.add(f"POST {WORKLOAD}/retire", parameters.RetireParameters, scope="write")
 def retire_workload(arguments: Arguments, **path: str) -> StoredWorkload:
     """End a workload's declaration, and keep its history"""
-    return workloads.retire_workload(context(), WorkloadPath(**path), arguments.get("observed_at"))
+    return removal.retire_workload(context(), WorkloadPath(**path), arguments.get("observed_at"))

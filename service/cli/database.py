@@ -1,6 +1,7 @@
-"""`podledger migrate`, `backup`, `restore` and `verify`, and how a command opens the database."""
+"""`podledger migrate`, `backup` and `restore`, and how a command opens the database."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -13,7 +14,6 @@ from service.cli.command import Command
 from service.db.backups import back_up, restore
 from service.db.database import Database
 from service.db.migrate import migrate
-from service.db.verification import differences
 from service.embedded_postgres.launch import embedded_postgres
 from service.errors import UnavailableError
 from service.settings import Settings, from_environment
@@ -42,13 +42,17 @@ def open_database(settings: Settings, *, share: bool = True, migrated: bool = Tr
         stack.callback(database.close)
         try:
             if migrated:
-                migrate(database.primary)
+                migrate(database.primary, _print_progress)
         except UnavailableError as error:
             cause = str(error.__cause__).splitlines()[0]
             raise UnavailableError(
                 f"cannot use the database at {database.primary.url.set(query={})}: {cause}"
             ) from None
         yield database
+
+
+def _print_progress(message: str) -> None:
+    print(f"podledger: {message}", file=sys.stderr, flush=True)
 
 
 @click.command(cls=Command)
@@ -74,20 +78,3 @@ def restore_command(file: Path, data_dir: Path | None) -> None:
     with open_database(load_settings(data_dir), migrated=False) as database:
         restore(database, file)
     print(f"Restored {file}.")
-
-
-@click.command(cls=Command, epilog="Exits with 1 if differences remain.")
-@data_dir_option
-@click.option("--cluster", help="only this one")
-@click.option("--repair", is_flag=True, help="rebuild what differs; that cluster's writes wait meanwhile")
-def verify_command(data_dir: Path | None, cluster: str | None, repair: bool) -> int:
-    count = 0
-    with open_database(load_settings(data_dir)) as database:
-        for difference in differences(database, cluster, repair=repair):
-            count += 1
-            print(difference, flush=True)
-    if not count:
-        print("Rollups and peaks agree with the holds.")
-    else:
-        print(f"Differences: {count}. " + ("All are repaired." if repair else "Run again with --repair."))
-    return 1 if count and not repair else 0

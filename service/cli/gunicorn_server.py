@@ -41,8 +41,9 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         # A batch allocates objects by the million and no cycles, so collecting as often as usual would be wasted.
+        # Statements that leave their caches are cycles, though, so the older generations must still have their turn.
         gc.freeze()
-        gc.set_threshold(200_000)
+        gc.set_threshold(200_000, 1, 1)
         return self._app
 
 

@@ -32,7 +32,8 @@ COMMANDS = {
     "migrate": _LazyCommand("database", "bring the database's schema up to date"),
     "backup": _LazyCommand("database", "write the whole database to a file"),
     "restore": _LazyCommand("database", "read a backup into an empty database"),
-    "verify": _LazyCommand("database", "check the rollups against the holds, and repair them"),
+    "verify": _LazyCommand("maintenance", "check the holds, rollups and timelines, and repair them"),
+    "prune": _LazyCommand("maintenance", "remove the pods that ended before a day, and keep their hours"),
 }
 
 

@@ -11,7 +11,7 @@ from service.cli.command import Command
 from service.cli.report_table import report_section
 from service.client.api import RefusedError, ServiceClient
 from service.errors import FieldError
-from service.rendering.sections import as_text
+from service.rendering.sections import as_text, printable
 
 # The service checks the values, so that its rules are in one place.
 PARAMETERS = {
@@ -53,7 +53,10 @@ def report_command(url: str, token: str | None, output: str, **flags: str | None
     query = {name: flags[name] for name in PARAMETERS}
     try:
         if output == "csv":
-            sys.stdout.buffer.write(client.get("/v1/reports", query | {"format": "csv"}))
+            text, warnings = client.get_csv("/v1/reports", query)
+            sys.stdout.buffer.write(text)
+            for warning in warnings:
+                print(f"podledger: warning: {printable(warning)}", file=sys.stderr)
         elif output == "json":
             reply = msgspec.json.encode(client.get_json("/v1/reports", query))
             sys.stdout.buffer.write(msgspec.json.format(reply) + b"\n")

@@ -23,9 +23,12 @@ def report_section(report: ReportJson) -> Section:
     rows, total = report["rows"], report["total"]
     as_of = f", as of {report['as_of']}" if report["as_of"] else ""
     title = f"Requests from {report['from']} to {report['to']}{as_of}"
+    notes = [f"Warning: {warning['message']} [{warning['code']}]" for warning in report.get("warnings", ())]
     if not rows:
-        return Section(title, notes=["Nothing matches in this window."])
-    names = [dict(_names(row, total, report["step"])) for row in rows]
+        return Section(title, notes=["Nothing matches in this window.", *notes])
+    # Pruned rows begin at midnight in UTC, so their date in another zone would name the wrong day or month.
+    by_date = report["step"] != "hour" and not any(each["code"] == "pruned" for each in report.get("warnings", ()))
+    names = [dict(_names(row, total, report["step"], by_date=by_date)) for row in rows]
     columns = [column for column in _columns(total) if any(column.value(row) is not None for row in (total, *rows))]
     table = [
         [*names[0], *(column.heading for column in columns)],
@@ -33,18 +36,19 @@ def report_section(report: ReportJson) -> Section:
         ["TOTAL", *[""] * (len(names[0]) - 1), *_figures(total, columns)],
     ]
     shown = sum(row["time"] == rows[0]["time"] for row in rows)
-    notes = [f"{shown:,} of {report['groups']:,} groups are shown. The total covers all."]
-    return Section(title, table, notes if shown < report["groups"] else (), len(names[0]))
+    if shown < report["groups"]:
+        notes.append(f"{shown:,} of {report['groups']:,} groups are shown. The total covers all.")
+    return Section(title, table, notes, len(names[0]))
 
 
-def _names(row: ReportJson, total: ReportJson, step: str | None) -> Iterator[tuple[str, str]]:
+def _names(row: ReportJson, total: ReportJson, step: str | None, *, by_date: bool) -> Iterator[tuple[str, str]]:
     """Yields headings and cells. The total has every figure and no name, so any other field of a row is a name."""
     for field in dict.fromkeys([*NAME_ORDER, *row]):
         if field in row and field not in total and field != "labels":
             yield "workload" if field == "name" else field, str(row[field] or ABSENT)
     yield from ((f"label:{key}", ABSENT if value is None else value) for key, value in row.get("labels", {}).items())
     if step:
-        yield step, row["time"] if step == "hour" else row["time"].partition("T")[0]
+        yield step, row["time"].partition("T")[0] if by_date else row["time"]
 
 
 def _columns(total: ReportJson) -> Iterator[FigureColumn]:

@@ -88,14 +88,16 @@ class ServiceClient:
         """Ends the pods that `lists["uids"]` misses."""
         return self._post("/v1/snapshots", query, msgspec.json.encode(lists), SnapshotReply)
 
-    def get(self, path: str, query: QueryString) -> bytes:
-        return self._request("GET", path, query)
+    def get_csv(self, path: str, query: QueryString) -> tuple[bytes, list[str]]:
+        """Gives the file, and the warnings that came with it."""
+        response = self._request("GET", path, {**query, "format": "csv"})
+        return response.data, response.headers.getlist("Podledger-Warning")
 
     def get_json(self, path: str, query: QueryString) -> Any:
-        return self._decode(self.get(path, query))
+        return self._decode(self._request("GET", path, query).data)
 
     def _post(self, path: str, query: QueryString, body: bytes, receipt_type: type[T]) -> T:
-        reply = self._decode(self._request("POST", path, query, body))
+        reply = self._decode(self._request("POST", path, query, body).data)
         try:
             return msgspec.convert(reply, receipt_type)
         except msgspec.ValidationError:
@@ -108,7 +110,9 @@ class ServiceClient:
             message = f"{self.url} is not podledger: it answered {quoted(reply)}"
             raise RefusedError(200, [FieldError(None, message)]) from None
 
-    def _request(self, method: str, path: str, query: QueryString, body: bytes | None = None) -> bytes:
+    def _request(
+        self, method: str, path: str, query: QueryString, body: bytes | None = None
+    ) -> urllib3.BaseHTTPResponse:
         parameters = urlencode({name: value for name, value in query.items() if value is not None})
         body_headers = {} if body is None else {"Content-Encoding": "gzip", "Content-Type": "application/json"}
         try:
@@ -128,7 +132,7 @@ class ServiceClient:
             raise ServiceUnavailableError(f"cannot reach podledger at {self.url}: {_root_cause(error)}") from None
         if not 200 <= response.status < 300:
             raise self._error_of(response)
-        return response.data
+        return response
 
     def _error_of(self, response: urllib3.BaseHTTPResponse) -> PodledgerError:
         try:

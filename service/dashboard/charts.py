@@ -26,7 +26,7 @@ class Mark(TypedDict):
 
 class Line(TypedDict):
     label: str
-    values: list[float]
+    values: list[float | None]
 
 
 class Chart(TypedDict):
@@ -60,12 +60,12 @@ def tiles(total: ReportRow) -> list[Tile]:
 
 
 def resource_charts(report: Report, marks: Sequence[Mark] = (), *, limits: bool = False) -> list[Chart]:
-    charts = []
+    charts, rows = [], list(report.rows)
     for name in shown_resources(report.total):
-        buckets = [(row.resources.get(name, UNUSED), row.seconds) for row in report.rows]
-        lines = {
+        buckets = [(row.resources.get(name, UNUSED), row.seconds) for row in rows]
+        lines: dict[str, Sequence[float | None]] = {
             "Average": [level(name, sums.request, seconds) for sums, seconds in buckets],
-            "Peak": [level(name, sums.request_peak or 0) for sums, _ in buckets],
+            "Peak": [None if sums.request_peak is None else level(name, sums.request_peak) for sums, _ in buckets],
             "Limit": [level(name, sums.limit, seconds) for sums, seconds in buckets if limits],
         }
         unit, average = display_unit(name), level(name, report.total.resources[name].request, report.total.seconds)
@@ -74,22 +74,27 @@ def resource_charts(report: Report, marks: Sequence[Mark] = (), *, limits: bool 
 
 
 def pod_chart(report: Report, marks: Sequence[Mark]) -> Chart:
-    lines = {
+    lines: dict[str, Sequence[float | None]] = {
         "Average": [row.pod_seconds / row.seconds for row in report.rows],
-        "Peak": [float(row.pods_peak or 0) for row in report.rows],
+        "Peak": [row.pods_peak for row in report.rows],
     }
     return _chart(report, "Pods", "", lines, marks, report.total.pod_seconds / report.total.seconds)
 
 
 def _chart(
-    report: Report, title: str, unit: str, lines: Mapping[str, list[float]], marks: Sequence[Mark], average: float
+    report: Report,
+    title: str,
+    unit: str,
+    lines: Mapping[str, Sequence[float | None]],
+    marks: Sequence[Mark],
+    average: float,
 ) -> Chart:
     return {
         "title": title,
         "unit": unit,
         "summary": f"{title}: {figure(average)} {unit} on average",
         # Each value holds for its whole bucket, so the last is given again at the window's end.
-        "times": [*(row.start for row in report.rows), report.window.end],
+        "times": list(report.rows.edges),
         "series": [
             {"label": label, "values": [*values, values[-1]]}
             for label, values in lines.items()

@@ -12,9 +12,7 @@ from service.dashboard.tables import Cell, Table
 from service.dashboard.units import in_units, readable
 from service.db.workloads import WorkloadPath
 from service.errors import InvalidError
-from service.inventory.clusters import list_clusters
-from service.inventory.nodes import Node, describe_node, list_nodes
-from service.inventory.paging import MAX_LIMIT
+from service.inventory.nodes import Node, all_nodes, describe_node
 from service.kube.node import Allocation
 from service.kube.resources import COMPUTE
 from service.kube.times import parse_time
@@ -22,11 +20,9 @@ from service.kube.times import parse_time
 
 def nodes() -> str:
     arguments = arguments_of(FilterParameters)
-    names = arguments.get("cluster") or [cluster.name for cluster in list_clusters(context()).items]
     rows = [
-        [Cell(each.name, link=link("dashboard.node", cluster=cluster, name=each.name)), Cell(cluster)]
-        for cluster in names
-        for each in list_nodes(context(), cluster, MAX_LIMIT).items
+        [Cell(each.name, link=link("dashboard.node", cluster=each.cluster, name=each.name)), Cell(each.cluster)]
+        for each in all_nodes(context(), arguments.get("cluster"))
         if arguments.get("q", "").lower() in each.name.lower()
     ]
     return render(

@@ -1,5 +1,6 @@
 """The overview: who reserves what, what changed, and why."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from service.dashboard.page import CARRIED, arguments_of, given, link, render, w
 from service.dashboard.tables import Cell, Table, money, number, percentage
 from service.dashboard.units import display_unit, hours, level
 from service.db.workloads import WorkloadPath
+from service.errors import InvalidError
 from service.history.holds import HOUR
 from service.inventory.workloads import label_keys
 from service.kube.resources import COMPUTE, CPU, MEMORY
@@ -31,7 +33,8 @@ def overview() -> str:
     arguments = arguments_of(ReportParameters)
     request = report_request(arguments)
     request = replace(request, step=None, limit=request.limit or TOP)
-    top, window = fleet_report(context(), request), request.window
+    top = fleet_report(context(), request)
+    window = top.window
     step = arguments.get("step") or chart_step(window)
     over_time = fleet_report(context(), ReportRequest(window, request.filters, (), step))
     return render(
@@ -45,6 +48,7 @@ def overview() -> str:
         changes=_changes_table(request),
         others=[_sidecar_table(request), _startup_table(request)],
         groupings=_groupings(),
+        report_warnings=dict.fromkeys([*top.warnings, *over_time.warnings]),
     )
 
 
@@ -125,7 +129,11 @@ def _top_table(report: Report, request: ReportRequest) -> Table:
 
 
 def _changes_table(request: ReportRequest) -> Table:
-    report = changes_report(context(), replace(request, sort=None, limit=FEW))
+    title = "What changed, and why"
+    try:
+        report = changes_report(context(), replace(request, sort=None, limit=FEW))
+    except InvalidError as error:  # the earlier window may be pruned, although this one is not
+        return Table("changes", title, [], [], empty=f"There is no comparison: {error.errors[0].message}.")
     rows = []
     for row in report.rows:
         cpu, memory = row.resources[CPU], row.resources[MEMORY]
@@ -140,7 +148,7 @@ def _changes_table(request: ReportRequest) -> Table:
     start, end, zone = report.previous
     about = f"Against {as_datetime(start, zone).date()} to {as_datetime(end, zone).date()}."
     whole_csv = _whole_csv("reports.changes_report")
-    return Table("changes", "What changed, and why", columns, rows, about, "Nothing changed.", whole_csv)
+    return Table("changes", title, columns, rows, about, "Nothing changed.", whole_csv)
 
 
 def _cause(change: Change) -> str:
@@ -155,7 +163,7 @@ def _cause(change: Change) -> str:
     return ", ".join(cause for cause in largest_first if 4 * parts[cause] >= parts[largest_first[0]])
 
 
-def _ranked_by(request: ReportRequest, field: str) -> list[ReportRow]:
+def _ranked_by(request: ReportRequest, field: str) -> Iterable[ReportRow]:
     return fleet_report(context(), replace(request, sort=f"-cpu.{field}", limit=FEW, peaks=False)).rows
 
 

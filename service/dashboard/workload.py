@@ -39,6 +39,7 @@ def workload(**parts: str) -> str:
         arguments,
         path.cluster,
         item=current,
+        report_warnings=report.warnings,
         tiles=tiles(report.total),
         charts=[*resource_charts(report, marks, limits=True), pod_chart(report, marks)],
         tables=[_revision_table(revisions, arguments), _pod_table(pods, arguments)],

@@ -1,6 +1,6 @@
 """Statements over many rows at once. Each column's values travel as one array, typed as the table has it.
 
-`look_up`, `delete_by_key` and `copy` are most of ingest's time in the database, so they go straight to the driver.
+`look_up` and `copy` are most of ingest's time in the database, so they go straight to the driver.
 """
 
 import struct
@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import psycopg
 from psycopg.adapt import Dumper
+from psycopg.types.json import set_json_dumps
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -19,20 +20,29 @@ from sqlalchemy import (
     Dialect,
     Integer,
     LargeBinary,
+    Numeric,
+    Select,
     SmallInteger,
+    Table,
     TableValuedAlias,
     Text,
     any_,
+    bindparam,
     cast,
+    delete,
     func,
     select,
+    true,
+    tuple_,
 )
-from sqlalchemy.dialects.postgresql import JSONB, Insert, insert
+from sqlalchemy.dialects.postgresql import JSON, JSONB, Insert, insert
+from sqlalchemy.sql.elements import NamedColumn
 from sqlalchemy.types import UserDefinedType
 
 Row = tuple[Any, ...]
 Rows = Collection[Sequence[Any]]
 Columns = Sequence[Column[Any]]
+AnySelect = Select[*tuple[Any, ...]]
 
 TYPE_NAMES: dict[type, str] = {
     SmallInteger: "int2",
@@ -41,20 +51,22 @@ TYPE_NAMES: dict[type, str] = {
     Boolean: "bool",
     LargeBinary: "bytea",
     Text: "text",
+    Numeric: "numeric",
+    JSON: "json",
     JSONB: "jsonb",
 }
 NULL_ELEMENT = (-1).to_bytes(4, signed=True)
 
 
-def unnest(columns: Columns, rows: Rows) -> TableValuedAlias:
+def unnest(columns: Sequence[NamedColumn[Any]], rows: Rows) -> TableValuedAlias:
     """The rows as a table to select from, with the names and types of these columns."""
-    arrays = (_array(column, values) for column, values in zip(columns, _transposed(columns, rows), strict=True))
-    return func.unnest(*arrays).table_valued(*(column.key for column in columns)).render_derived("given")
+    arrays = (array_of(column, values) for column, values in zip(columns, _transposed(columns, rows), strict=True))
+    return func.unnest(*arrays).table_valued(*(column.name for column in columns)).render_derived()
 
 
 def is_any(column: Column[Any], values: Iterable[Any]) -> ColumnElement[bool]:
     """Like `in_`, with one parameter however many values there are."""
-    return column == any_(_array(column, values))
+    return column == any_(array_of(column, values))
 
 
 def insert_rows(columns: Columns, rows: Rows) -> Insert:
@@ -62,40 +74,54 @@ def insert_rows(columns: Columns, rows: Rows) -> Insert:
     return insert(columns[0].table).from_select(columns, select(unnest(columns, rows)))
 
 
-def look_up(connection: Connection, key: Columns, keys: Rows, wanted: Columns) -> list[Row]:
-    """The wanted columns of the rows that have one of the keys."""
-    return _run_by_key(connection, "{}", key, keys, _names(wanted))
+def new_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:
+    """Takes ids for rows that are yet to be written."""
+    ids = select(func.nextval(f"{table.name}_id_seq")).select_from(func.generate_series(1, count))
+    return connection.scalars(ids).all() if count else ()
 
 
-def delete_by_key(connection: Connection, key: Columns, keys: Rows) -> None:
-    _run_by_key(connection, f"DELETE FROM {key[0].table.name} WHERE ctid = ANY(ARRAY({{}}))", key, keys, "ctid")
-
-
-def copy(connection: Connection, columns: Columns, rows: Iterable[Sequence[Any]]) -> None:
-    statement = f"COPY {columns[0].table.name} ({_names(columns)}) FROM STDIN BINARY"
-    with _cursor(connection) as cursor, cursor.copy(statement) as stream:
-        stream.set_types([_type_name(column) for column in columns])
-        for row in rows:
-            stream.write_row(row)
-
-
-def array_literal(values: Iterable[int | None]) -> str:
-    """An array of numbers or booleans, whose syntax is JSON's in braces. The driver is twenty times slower at it."""
-    return f"{{{msgspec.json.encode(list(values)).decode()[1:-1]}}}"
-
-
-def _run_by_key(connection: Connection, statement: str, key: Columns, keys: Rows, selected: str) -> list[Row]:
+def look_up(connection: Connection, cluster_id: int, key: Columns, keys: Rows, wanted: Columns) -> list[Row]:
+    """The wanted columns of the cluster's rows that have one of the keys."""
     if not keys:
         return []
     types = [_type_name(column) for column in key]
     given = f"unnest({', '.join(f'%s::{name}[]' for name in types)}) AS given({_names(key)})"
     condition = " AND ".join(f"{column.name} = given.{column.name}" for column in key)
     # One index probe per key. As a plain join, stale statistics can make it compare every key with every row.
-    probe = f"SELECT {selected} FROM {key[0].table.name} WHERE {condition} OFFSET 0"
+    probe = (
+        f"SELECT {_names(wanted)} FROM {key[0].table.name} WHERE cluster_id = {cluster_id:d} AND {condition} OFFSET 0"
+    )
     arrays = list(map(_pack, types, _transposed(key, keys)))
     with _cursor(connection) as cursor:
-        cursor.execute(statement.format(f"SELECT found.* FROM {given}, LATERAL ({probe}) found"), arrays, binary=True)
-        return cursor.fetchall() if cursor.description else []
+        return cursor.execute(f"SELECT found.* FROM {given}, LATERAL ({probe}) found", arrays, binary=True).fetchall()
+
+
+def delete_by_key(connection: Connection, cluster_id: int, key: Columns, keys: Rows) -> None:
+    """Deletes the cluster's rows that have one of the keys. The first column must lead an index."""
+    if not keys:
+        return
+    table = key[0].table
+    conditions = [table.c.cluster_id == cluster_id, is_any(key[0], {each[0] for each in keys})]
+    if len(key) > 1:  # IS TRUE keeps this a hash of the keys, where a join could compare each with every row
+        conditions.append(tuple_(*key).in_(select(unnest(key, keys))).is_(true()))
+    connection.execute(delete(table).where(*conditions))
+
+
+def copy(connection: Connection, columns: Columns, rows: Collection[Sequence[Any]]) -> None:
+    if not rows:
+        return
+    statement = f"COPY {columns[0].table.name} ({_names(columns)}) FROM STDIN BINARY"
+    with _cursor(connection) as cursor:
+        set_json_dumps(str, cursor)  # JSON comes as text already
+        with cursor.copy(statement) as stream:
+            stream.set_types([_type_name(column) for column in columns])
+            for row in rows:
+                stream.write_row(row)
+
+
+def array_literal(values: Iterable[int | None]) -> str:
+    """Writes an array of numbers or booleans, whose syntax is JSON's in braces. The driver is much slower at it."""
+    return f"{{{msgspec.json.encode(list(values)).decode()[1:-1]}}}"
 
 
 def _cursor(connection: Connection) -> psycopg.Cursor[Row]:
@@ -108,16 +134,22 @@ def _names(columns: Columns) -> str:
     return ", ".join(column.name for column in columns)
 
 
-def _type_name(column: Column[Any]) -> str:
+def _type_name(column: ColumnElement[Any]) -> str:
     return TYPE_NAMES[type(column.type)]
 
 
-def _transposed(columns: Columns, rows: Rows) -> Iterable[Sequence[Any]]:
+def _transposed(columns: Sequence[object], rows: Rows) -> Iterable[Sequence[Any]]:
     return zip(*rows, strict=True) if rows else [()] * len(columns)
 
 
-def _array(column: Column[Any], values: Iterable[Any]) -> ColumnElement[Any]:
+def array_of(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[Any]:
     return cast(list(values), _ArrayType(_type_name(column)))
+
+
+def array_parameter(column: ColumnElement[Any], name: str) -> ColumnElement[Any]:
+    """Like `array_of`, with the values left for when the statement is run."""
+    type_ = _ArrayType(_type_name(column))
+    return cast(bindparam(name, type_=type_), type_)
 
 
 class _ArrayType(UserDefinedType[Any]):
@@ -137,7 +169,7 @@ def _pack(element: str, values: Iterable[Any]) -> object:
     """The values in a form that the driver need not inspect one by one, which takes longer than the statements do."""
     if element == "bytea":
         return _ByteaArray(values)
-    if element in ("text", "jsonb"):
+    if element in ("text", "json", "jsonb"):
         return _TextArray(None if value is None else value.encode() for value in values)
     return array_literal(values)
 

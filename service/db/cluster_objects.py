@@ -33,9 +33,11 @@ def remember(connection: Connection, cluster_id: int, seen: Sequence[tuple[Clust
             for neighbour in (func.lag, func.lead)
         )
     )
-    sightings = select(*key, repeats.label("repeats")).join(given, tuple_(*OBJECT_KEY) == tuple_(*given.c)).subquery()
-    needless = select(*(sightings.c[column.key] for column in key)).where(sightings.c.repeats)
-    connection.execute(delete(cluster_objects).where(tuple_(*key).in_(needless)))
+    own = c.cluster_id == cluster_id
+    sightings = select(*key, repeats.label("repeats")).join(given, tuple_(*OBJECT_KEY) == tuple_(*given.c)).where(own)
+    found = sightings.subquery().c
+    needless = select(*(found[column.key] for column in key)).where(found.repeats)
+    connection.execute(delete(cluster_objects).where(own, tuple_(*key).in_(needless)))
 
 
 def policies(connection: Connection, cluster_id: int, kinds: Collection[str] = POLICY_KINDS) -> list[ClusterObject]:

@@ -6,14 +6,21 @@ from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from service.db.filters import Filters
-from service.db.tables import clusters, workloads
+from service.db.tables import cluster_states, clusters, workloads
+
+s = cluster_states.c
+
+_STATE = s.as_of, s.pruned_before, s.writes, s.deleted_after_pruning
+_CLUSTERS = select(clusters, *_STATE).join(cluster_states, s.cluster_id == clusters.c.id).order_by(clusters.c.name)
 
 
 class ClusterRow(NamedTuple):
     id: int
     name: str
     as_of: int | None
+    pruned_before: int
     writes: int
+    deleted_after_pruning: bool
 
     def is_next_write_after(self, earlier: "ClusterRow | None") -> bool:
         """Whether the lock that gave this row is the only write since `earlier` was read."""
@@ -21,36 +28,45 @@ class ClusterRow(NamedTuple):
 
 
 def find(connection: Connection, name: str) -> ClusterRow | None:
-    row = connection.execute(select(clusters).where(clusters.c.name == name)).first()
+    row = connection.execute(_CLUSTERS.where(clusters.c.name == name)).first()
     return ClusterRow._make(row) if row else None
 
 
 def matching(connection: Connection, filters: Filters) -> list[ClusterRow]:
-    query = select(clusters).order_by(clusters.c.name)
+    """Lists, in order of name, the clusters that the filters name and that have one of their namespaces."""
+    query = _CLUSTERS
     if filters.clusters is not None:
         query = query.where(clusters.c.name.in_(filters.clusters))
     if filters.namespaces is not None:
-        in_reach = workloads.c.cluster_id == clusters.c.id, workloads.c.namespace.in_(filters.namespaces)
+        in_reach = workloads.c.cluster_id == s.cluster_id, workloads.c.namespace.in_(filters.namespaces)
         query = query.where(select(workloads).where(*in_reach).exists())
     return [ClusterRow._make(row) for row in connection.execute(query)]
 
 
 def lock(connection: Connection, name: str) -> ClusterRow | None:
-    """Locks the cluster's row until the transaction ends."""
-    counted = update(clusters).where(clusters.c.name == name).values(writes=clusters.c.writes + 1)
-    row = connection.execute(counted.returning(clusters)).first()
-    return ClusterRow._make(row) if row else None
+    """Locks the cluster until the transaction ends."""
+    # Two statements, so that on Citus the second goes to one worker.
+    if (id_ := connection.scalar(select(clusters.c.id).where(clusters.c.name == name))) is None:
+        return None
+    counted = update(cluster_states).where(s.cluster_id == id_).values(writes=s.writes + 1)
+    state = connection.execute(counted.returning(*_STATE)).first()
+    return ClusterRow(id_, name, *state) if state else None
 
 
 def lock_or_create(connection: Connection, name: str) -> ClusterRow:
     while (cluster := lock(connection, name)) is None:
-        connection.execute(insert(clusters).values(name=name, writes=0).on_conflict_do_nothing())
+        connection.execute(insert(clusters).values(name=name).on_conflict_do_nothing())
+        if id_ := connection.scalar(select(clusters.c.id).where(clusters.c.name == name)):
+            state = insert(cluster_states).values(
+                cluster_id=id_, pruned_before=0, writes=0, deleted_after_pruning=False
+            )
+            connection.execute(state.on_conflict_do_nothing())
     return cluster
 
 
-def advance(connection: Connection, cluster: ClusterRow, time: int | None) -> int | None:
-    """Moves `as_of` forward to this time, if it is later, and gives it."""
+def advance(connection: Connection, cluster: ClusterRow, time: int | None) -> ClusterRow:
+    """Moves `as_of` forward to this time, if it is later."""
     if time is None or (cluster.as_of is not None and time <= cluster.as_of):
-        return cluster.as_of
-    connection.execute(update(clusters).where(clusters.c.id == cluster.id).values(as_of=time))
-    return time
+        return cluster
+    connection.execute(update(cluster_states).where(s.cluster_id == cluster.id).values(as_of=time))
+    return cluster._replace(as_of=time)

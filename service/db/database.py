@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT_QUERY_SECONDS = 30
 LOCK_SECONDS = 60
+# The first passes those after it on to Citus's workers. Without Citus, Postgres accepts it and it does nothing.
+ALWAYS = {"citus.propagate_set_commands": "local", "jit": "off"}
 
 
 def connect(url: str) -> Engine:
@@ -35,6 +37,7 @@ def connect(url: str) -> Engine:
         pool_size=4,
         pool_use_lifo=True,
         pool_timeout=10,
+        query_cache_size=200,  # a compiled report takes up to a megabyte
         hide_parameters=True,
         # No prepared statements: the best plan depends on the window, and PgBouncer need not track them.
         connect_args={"prepare_threshold": None, "application_name": "podledger", "client_encoding": "utf8"},
@@ -59,28 +62,26 @@ class Database:
     @contextmanager
     def reading(self, *, fresh: bool = False, timed: bool = True) -> Iterator[Connection]:
         """One consistent view, from the replica unless it must be `fresh`."""
-        setup = (
-            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL work_mem = '64MB';"
-            f"SET LOCAL statement_timeout = {self.query_seconds * 1000 if timed else 0}"
-        )
-        with self._transaction(self.primary if fresh else self.replica, setup) as connection:
+        settings = {"work_mem": "64MB", "statement_timeout": f"{self.query_seconds if timed else 0}s"}
+        with self._transaction(
+            self.primary if fresh else self.replica, "REPEATABLE READ, READ ONLY", settings
+        ) as connection:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Committed, and on disk, when the block ends without an error."""
-        # Writes find every row by key. The planner, with statistics that lag a bulk load, would often scan instead.
-        setup = (
-            f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_SECONDS}s';"
-            "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
-        )
-        with self._transaction(self.primary, setup) as connection:
+    def writing(self, *, by_key: bool = True) -> Iterator[Connection]:
+        """Commits, to disk, when the block ends without an error. `by_key` is for all but whole-cluster work."""
+        settings = {"lock_timeout": f"{LOCK_SECONDS}s"}
+        if by_key:  # the planner, with statistics that lag a bulk load, would often scan instead
+            settings |= dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin"), "off")
+        with self._transaction(self.primary, "READ COMMITTED", settings) as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self, engine: Engine, setup: str) -> Iterator[Connection]:
+    def _transaction(self, engine: Engine, isolation: str, settings: dict[str, str]) -> Iterator[Connection]:
+        setup = (f"SET LOCAL {name} = '{value}'" for name, value in (ALWAYS | settings).items())
         with translating_errors(self.query_seconds), engine.begin() as connection:
-            connection.exec_driver_sql(f"{setup}; SET LOCAL jit = off")
+            connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {'; '.join(setup)}")
             yield connection
 
 

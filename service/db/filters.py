@@ -1,10 +1,10 @@
-"""Which workloads and series a listing or a report covers."""
+"""Which workloads and labels a listing or a report covers."""
 
 from dataclasses import dataclass
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
 
-from service.db.tables import clusters, series, workloads
+from service.db.tables import clusters, label_sets, workloads
 from service.kube.selectors import Requirement
 
 NameFilter = tuple[str, ...] | None
@@ -20,6 +20,11 @@ class Filters:
     search: str | None = None
     selector: tuple[Requirement, ...] = ()
 
+    @property
+    def picks_workloads(self) -> bool:
+        """Whether some workloads of a namespace may be left out."""
+        return self.kinds is not None or self.names is not None or bool(self.search)
+
     def on_workloads(self) -> list[ColumnElement[bool]]:
         wanted = {workloads.c.namespace: self.namespaces, workloads.c.kind: self.kinds, workloads.c.name: self.names}
         conditions: list[ColumnElement[bool]] = [c.in_(names) for c, names in wanted.items() if names is not None]
@@ -30,12 +35,12 @@ class Filters:
             conditions.append((workloads.c.namespace + "/" + workloads.c.name).icontains(self.search, autoescape=True))
         return conditions
 
-    def on_series(self) -> list[ColumnElement[bool]]:
+    def on_labels(self) -> list[ColumnElement[bool]]:
         return [_matches(requirement) for requirement in self.selector]
 
 
 def _matches(requirement: Requirement) -> ColumnElement[bool]:
-    value: ColumnElement[str] = series.c.labels[requirement.key].astext
+    value: ColumnElement[str] = label_sets.c.labels[requirement.key].astext
     match requirement.operator:
         case "in":
             return value.in_(requirement.values)

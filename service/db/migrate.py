@@ -1,5 +1,6 @@
 """Bring a database's schema up to date."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from alembic import command
@@ -8,11 +9,15 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, func, select
 
+from service.db import citus, clusters, derived
 from service.db.database import translating_errors
+from service.db.filters import Filters
+from service.db.tables import PER_CLUSTER
 from service.errors import InvalidError
 
 LOCK = int.from_bytes(b"podledge")
 OLDEST_POSTGRES = 15
+DERIVED_SINCE = "0003"  # the last revision that left rollups and timelines to be derived anew
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
@@ -23,7 +28,7 @@ def alembic_config(connection: Connection | None = None) -> Config:
     return config
 
 
-def migrate(engine: Engine) -> str:
+def migrate(engine: Engine, on_progress: Callable[[str], None] = lambda _: None) -> str:
     """In one transaction and under a lock, so that instances can start together. Gives the schema's revision."""
     with translating_errors(), engine.begin() as connection:
         if (version := int((connection.dialect.server_version_info or (0,))[0])) < OLDEST_POSTGRES:
@@ -38,5 +43,24 @@ def migrate(engine: Engine) -> str:
             raise InvalidError(
                 f"the schema is at revision {current}, which this podledger does not know: upgrade podledger"
             )
+        config.attributes["on_progress"] = on_progress
         command.upgrade(config, "head")
+        if current and current < DERIVED_SINCE:
+            _derive_all(connection, on_progress)
+        citus.distribute(connection, on_progress)
         return scripts.get_current_head() or ""
+
+
+def require_up_to_date(connection: Connection) -> None:
+    head = ScriptDirectory.from_config(alembic_config()).get_current_head()
+    if (current := MigrationContext.configure(connection).get_current_revision()) != head:
+        found = f"is at schema {current}" if current else "has no podledger schema"
+        raise InvalidError(f"this database {found}, and {head} is needed: check the address, or run podledger migrate")
+
+
+def _derive_all(connection: Connection, on_progress: Callable[[str], None]) -> None:
+    connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in PER_CLUSTER)}; SET LOCAL jit = off")
+    for cluster in clusters.matching(connection, Filters()):
+        for done, total in derived.rebuild(connection, cluster):
+            if done % 1000 == 0:
+                on_progress(f"summing up cluster {cluster.name}: {done:,} of {total:,} timelines")

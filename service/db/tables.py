@@ -1,9 +1,11 @@
 """The schema. Times are whole seconds since 1970.
 
-The tables that grow with every pod have no foreign keys: a check per row would cost more than the insert. One lock per
-cluster orders all writes to them, and `podledger verify` checks what is derived.
+Every table but `clusters` and `tokens` belongs to one cluster, and has `cluster_id` in each unique key, so that Citus
+can distribute it. There are no foreign keys: a check per row would cost more than the insert, one lock per cluster
+orders all writes, and `podledger verify` checks what is derived.
 
-Some names and comments in the database are older than the code's. The code uses the variable's name and the `key`.
+`cluster_id` leads an index only where whole clusters are read. The planner takes a cluster that is newer than its
+statistics for empty, and would scan such an index in place of the right one.
 """
 
 from typing import Any
@@ -14,25 +16,29 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
-    ForeignKey,
+    ColumnElement,
+    FromClause,
     Identity,
     Index,
     Integer,
     LargeBinary,
     MetaData,
+    Numeric,
     PrimaryKeyConstraint,
+    Sequence,
     SmallInteger,
     Table,
     Text,
     UniqueConstraint,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import JSON, JSONB
+
+from service.history.sizes import Amounts
 
 metadata = MetaData(
     naming_convention={
         "pk": "%(table_name)s_pkey",
-        "fk": "%(table_name)s_%(column_0_name)s_fkey",
         "uq": "%(table_name)s_%(column_0_N_name)s_key",
         "ix": "%(table_name)s_%(column_0_N_name)s_idx",
         "ck": "%(table_name)s_%(constraint_name)s_check",
@@ -41,119 +47,140 @@ metadata = MetaData(
 
 Name = Text(collation="C")  # sorts as Kubernetes does, whatever the database's locale
 
-# An index in order of arrival gets a second entry when a pod ends. Packed tight, each page would split and stay half
-# empty. The first migration gives the primary key of `items` the same setting.
-ROOM_FOR_A_REWRITE = {"fillfactor": 65}
+
+def _required(name: str, type_: Any, comment: str | None = None) -> Column[Any]:
+    return Column(name, type_, nullable=False, comment=comment)
 
 
-def _id(type_: Any = Integer) -> Column[int]:
-    return Column("id", type_, Identity(), primary_key=True)
+def _cluster_id() -> Column[int]:
+    return Column("cluster_id", Integer, nullable=False, autoincrement=False)
 
 
-def _required(name: str, type_: Any, comment: str | None = None, key: str | None = None) -> Column[Any]:
-    return Column(name, type_, nullable=False, comment=comment, key=key)
-
-
-def _owner(name: str, table: str) -> Column[int]:
-    return Column(name, Integer, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False)
+def _id(table: str, type_: Any = Integer) -> Column[int]:
+    """An id that is unique across clusters. Citus has no identity columns of 32 bits, so it comes from a sequence."""
+    return Column("id", type_, Sequence(f"{table}_id_seq"), nullable=False, autoincrement=False)
 
 
 clusters = Table(
     "clusters",
     metadata,
-    _id(),
+    Column("id", Integer, Identity(), primary_key=True),
     _required("name", Name),
-    Column("as_of", BigInteger, comment="The latest sighting, snapshot or heartbeat"),
-    _required("writes", BigInteger, "Counts write transactions"),
     UniqueConstraint("name"),
+)
+
+cluster_states = Table(
+    "cluster_states",
+    metadata,
+    Column("as_of", BigInteger, comment="The latest sighting, snapshot or heartbeat"),
+    _required("pruned_before", BigInteger, "A midnight in UTC, or 0"),
+    _required("writes", BigInteger, "Counts write transactions"),
+    _cluster_id(),
+    _required("deleted_after_pruning", Boolean, "A workload was deleted whose pruned hours stay in node_rollups"),
+    PrimaryKeyConstraint("cluster_id"),
+    comment="What changes of a cluster. Each write locks its row",
 )
 
 namespaces = Table(
     "namespaces",
     metadata,
-    _id(),
-    _owner("cluster_id", "clusters"),
+    _id("namespaces"),
+    _cluster_id(),
     _required("name", Name),
+    PrimaryKeyConstraint("id", "cluster_id"),
     UniqueConstraint("cluster_id", "name"),
 )
 
 nodes = Table(
     "nodes",
     metadata,
-    _id(),
-    _owner("cluster_id", "clusters"),
+    _id("nodes"),
+    _cluster_id(),
     _required("name", Name),
+    PrimaryKeyConstraint("id", "cluster_id"),
     UniqueConstraint("cluster_id", "name"),
 )
 
 workloads = Table(
     "workloads",
     metadata,
-    _id(),
-    _owner("cluster_id", "clusters"),
+    Column("first_observed_at", BigInteger, comment="From then on no declaration counts"),
+    _id("workloads"),
+    _cluster_id(),
     _required("namespace_id", Integer),
+    _required("busy", Boolean, "Has had so many holds that it has a timeline and rollups"),
     _required("namespace", Name),
     _required("kind", Name),
     _required("name", Name),
-    Column("first_observed_at", BigInteger, comment="From then on no declaration counts"),
+    PrimaryKeyConstraint("id", "cluster_id"),
     UniqueConstraint("cluster_id", "namespace", "kind", "name"),
+    Index("workloads_busy_idx", "cluster_id", postgresql_where=text("busy")),
 )
 
-documents = Table(
-    "documents",
+label_sets = Table(
+    "label_sets",
     metadata,
-    _id(BigInteger),
-    _owner("workload_id", "workloads"),
+    _id("label_sets"),
+    _cluster_id(),
+    _required("workload_id", Integer),
     _required("digest", LargeBinary),
-    _required("body", Text),
-    UniqueConstraint("workload_id", "digest"),
-    comment="Stencils and breakdowns, each stored once per workload",
-)
-
-series = Table(
-    "series",
-    metadata,
-    _id(),
-    _owner("workload_id", "workloads"),
-    _required("declared", Boolean),
-    _required("digest", LargeBinary),
-    _required("size", Name, "JSON of {resource: [request, limit, sidecar, phased, releasable]}; cpu in millicores"),
     _required("labels", JSONB),
-    _required("shape_values", LargeBinary, "Digest of the shape's values, whatever their spelling"),
+    PrimaryKeyConstraint("id", "cluster_id"),
+    UniqueConstraint("workload_id", "digest", "cluster_id"),
+    comment="The lasting labels that the pods of a workload have had",
+)
+
+sizes = Table(
+    "sizes",
+    metadata,
+    _id("sizes"),
+    _cluster_id(),
+    _required("digest", LargeBinary),
+    _required("amounts", JSONB, "{resource: [request, limit, sidecar, phased, releasable]}; cpu in millicores"),
+    _required("shape_digest", LargeBinary, "Of the shape's values, whatever their spelling"),
     _required("shape", Text, "JSON of the containers and their resources"),
-    UniqueConstraint("workload_id", "digest"),
-    comment="Pods of one workload that reports cannot tell apart",
+    PrimaryKeyConstraint("id", "cluster_id"),
+    UniqueConstraint("digest", "cluster_id"),
+)
+
+templates = Table(
+    "templates",
+    metadata,
+    _id("templates", BigInteger),
+    _cluster_id(),
+    _required("digest", LargeBinary, "Of what the items that share it have in common"),
+    _required("body", LargeBinary, "The text of the first of them, in zstd"),
+    PrimaryKeyConstraint("id", "cluster_id"),
+    UniqueConstraint("digest", "cluster_id"),
 )
 
 items = Table(
     "items",
     metadata,
-    _id(BigInteger),
-    _required("metadata_id", BigInteger),
-    _required("spec_id", BigInteger),
-    _required("explanation_id", BigInteger),
+    _id("items", BigInteger),
+    _required("template_id", BigInteger),
     Column("version", BigInteger, comment="The latest resourceVersion"),
     Column("settled_at", BigInteger, comment="From then on, that version tells nothing new"),
     Column("stamped_at", BigInteger, comment="The newest timestamp in the pod"),
     Column("last_seen", BigInteger),
     Column("gone_at", BigInteger, comment="When presumed gone; far in the future while open; null once ended"),
-    _required("cluster_id", Integer),
+    _cluster_id(),
     _required("workload_id", Integer),
-    _required("series_id", Integer),
+    _required("label_set_id", Integer),
     Column("node_id", Integer),
-    Column("uid", LargeBinary, comment="A UUID's 16 bytes, or other text as store.pods packs it"),
+    Column("uid", LargeBinary, comment="A UUID's 16 bytes, or other text padded to be longer"),
+    Column("digest", LargeBinary, comment="Of a manifest's text"),
     _required("name", Name),
-    _required("cutouts", Text, "What fills the holes in the stencils", key="per_pod_values"),
-    Column("facts", LargeBinary, comment="MessagePack of history.facts.PodFacts"),
-    UniqueConstraint("cluster_id", "uid"),
-    CheckConstraint("(uid IS NULL) = (facts IS NULL)", "observed_have_facts"),
+    _required("body", LargeBinary, "Metadata, spec and breakdown, in zstd with the template as its dictionary"),
+    Column("facts", LargeBinary, comment="MessagePack of what the sightings showed"),
+    PrimaryKeyConstraint("id", "cluster_id"),
+    UniqueConstraint("uid", "cluster_id"),
+    CheckConstraint("(uid IS NULL) = (facts IS NULL) AND (uid IS NULL) <> (digest IS NULL)", "observed_or_declared"),
     Index(None, "workload_id"),
+    Index(None, "template_id"),
     Index(None, "cluster_id", "gone_at", postgresql_where=text("gone_at IS NOT NULL")),
     Index(
-        "items_declared_idx",
-        *("workload_id", "metadata_id", "spec_id", "explanation_id", "series_id"),
-        unique=True,
-        postgresql_where=text("uid IS NULL"),
+        "items_declared_idx", "workload_id", "digest", "cluster_id", unique=True, postgresql_where=text("uid IS NULL")
     ),
     comment="Observed pods in their latest state, and distinct manifests",
 )
@@ -163,11 +190,13 @@ declarations = Table(
     metadata,
     _required("time", BigInteger),
     Column("item_id", BigInteger),
-    _owner("workload_id", "workloads"),
-    Column("series_id", Integer),
+    _cluster_id(),
+    _required("workload_id", Integer),
+    Column("label_set_id", Integer),
+    Column("size_id", Integer),
     _required("replicas", Integer),
     _required("retired", Boolean),
-    PrimaryKeyConstraint("workload_id", "time", "retired"),
+    PrimaryKeyConstraint("workload_id", "time", "retired", "cluster_id"),
     CheckConstraint("retired = (item_id IS NULL)", "retirements_have_no_item"),
 )
 
@@ -177,48 +206,70 @@ holds = Table(
     _required("item_id", BigInteger),
     _required("start_at", BigInteger),
     _required("end_at", BigInteger, "Far in the future while open"),
-    _required("cluster_id", Integer),
+    _cluster_id(),
     _required("workload_id", Integer),
-    _required("series_id", Integer),
+    _required("label_set_id", Integer),
+    _required("size_id", Integer),
     _required("pods", Integer),
     Column("node_id", Integer),
+    _required("length_class", SmallInteger, "Bounds the length, so that an index on the end finds every overlap"),
     _required("declared", Boolean),
     _required("resumes", Boolean, "Follows another hold of the same pod"),
-    PrimaryKeyConstraint("workload_id", "start_at", "item_id"),
+    _required("rolled_up", Boolean, "Its seconds are in rollups and node_rollups"),
+    PrimaryKeyConstraint("item_id", "start_at", "cluster_id"),
     CheckConstraint("start_at < end_at AND pods > 0", "not_empty"),
-    Index(None, "workload_id", "end_at"),
-    Index(None, "cluster_id", "declared", "start_at", postgresql_with=ROOM_FOR_A_REWRITE),
-    Index(None, "cluster_id", "declared", "end_at"),
+    CheckConstraint(
+        "length_class = width_bucket((end_at - start_at - 1) / 3600, '{1, 4, 16, 64, 256, 1024, 4096}'::int8[])",
+        "length_class",
+    ),
+    Index("holds_rolled_up_idx", "cluster_id", "length_class", "end_at", postgresql_where=text("rolled_up")),
+    Index("holds_not_rolled_up_idx", "cluster_id", "length_class", "end_at", postgresql_where=text("NOT rolled_up")),
+    Index(None, "workload_id", "rolled_up", "end_at"),
     Index(None, "node_id"),
-    comment="The truth that rollups and peaks derive from",
+    comment="The truth that rollups and timelines derive from",
 )
 
 rollups = Table(
     "rollups",
     metadata,
     _required("start_at", BigInteger),
-    _required("net", BigInteger, "Pods that started, less pods that ended"),
-    _required("moment", BigInteger, "The same sum, each weighted by its seconds into the bucket", key="weighted_delta"),
-    _required("cluster_id", Integer),
+    _required("pod_seconds", BigInteger),
+    _cluster_id(),
     _required("workload_id", Integer),
-    _required("series_id", Integer),
-    _required("span", Integer, "A day or 32 days, in seconds"),
-    _required("declared", Boolean),
-    PrimaryKeyConstraint("workload_id", "span", "start_at", "series_id"),
-    Index(None, "cluster_id", "declared", "span", "start_at"),
+    _required("label_set_id", Integer),
+    _required("size_id", Integer),
+    _required("span", Integer, "A day or a fortnight, in seconds"),
+    PrimaryKeyConstraint("workload_id", "span", "start_at", "label_set_id", "size_id", "cluster_id"),
+    Index(None, "cluster_id", "span", "start_at"),
     postgresql_with={"fillfactor": 90},
+    comment="Totals of the rolled-up holds, those that were pruned included",
 )
 
-peaks = Table(
-    "peaks",
+node_rollups = Table(
+    "node_rollups",
     metadata,
-    _required("track", BigInteger, "See store.tracks", key="peak_series"),
     _required("start_at", BigInteger),
-    _required("cluster_id", Integer),
-    _required("depth", SmallInteger),
-    _required("node", LargeBinary, "MessagePack of history.peaks.Node"),
-    PrimaryKeyConstraint("peak_series", "depth", "start_at"),
-    Index(None, "cluster_id"),
+    _cluster_id(),
+    _required("node_id", Integer),
+    _required("span", Integer),
+    _required("resource", Name),
+    *(_required(f"{amount}_seconds", Numeric) for amount in Amounts._fields),
+    PrimaryKeyConstraint("cluster_id", "span", "start_at", "node_id", "resource"),
+    postgresql_with={"fillfactor": 90},
+    comment="The same holds by node. A node's pods have few sizes in common, so these are multiplied in",
+)
+
+timelines = Table(
+    "timelines",
+    metadata,
+    _required("start_at", BigInteger),
+    _cluster_id(),
+    _required("owner_id", Integer, "The cluster, namespace or workload"),
+    _required("scope", SmallInteger, "0 for a cluster, 1 for a namespace, 2 for a workload"),
+    _required("depth", SmallInteger, "0 for all time, 1 for 32 days, 2 for a day, 3 for half an hour"),
+    _required("declared_only", Boolean),
+    _required("node", JSON, "A leaf's deltas, or a branch's summary of each child"),
+    PrimaryKeyConstraint("owner_id", "scope", "declared_only", "depth", "start_at", "cluster_id"),
     postgresql_with={"fillfactor": 90, "toast_tuple_target": 8160},
 )
 
@@ -226,27 +277,28 @@ snapshots = Table(
     "snapshots",
     metadata,
     _required("time", BigInteger),
-    _owner("cluster_id", "clusters"),
+    _cluster_id(),
     _required("namespace", Name, "Empty for the whole cluster"),
     PrimaryKeyConstraint("cluster_id", "namespace", "time"),
 )
 
 unchanged_batches = Table(
-    "roll_calls",
+    "unchanged_batches",
     metadata,
-    _id(BigInteger),
+    _id("unchanged_batches", BigInteger),
     _required("time", BigInteger),
-    _owner("cluster_id", "clusters"),
+    _cluster_id(),
     _required("item_ids", ARRAY(BigInteger)),
+    PrimaryKeyConstraint("id", "cluster_id"),
     Index(None, "cluster_id", "time"),
     comment="Open pods that a batch showed unchanged, in place of a write to each",
 )
 
 pending_uids = Table(
-    "mentions",
+    "pending_uids",
     metadata,
     _required("time", BigInteger),
-    _owner("cluster_id", "clusters"),
+    _cluster_id(),
     _required("uid", Name),
     PrimaryKeyConstraint("cluster_id", "uid"),
     comment="Pods that a snapshot listed before they themselves arrived",
@@ -256,7 +308,7 @@ cluster_objects = Table(
     "cluster_objects",
     metadata,
     _required("time", BigInteger),
-    _owner("cluster_id", "clusters"),
+    _cluster_id(),
     _required("kind", Name),
     _required("namespace", Name),
     _required("name", Name),
@@ -268,7 +320,7 @@ cluster_objects = Table(
 tokens = Table(
     "tokens",
     metadata,
-    _id(),
+    Column("id", Integer, Identity(), primary_key=True),
     _required("name", Name),
     _required("digest", LargeBinary, "SHA-256 of the secret"),
     _required("scope", Text),
@@ -280,3 +332,10 @@ tokens = Table(
     Index(None, "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
     CheckConstraint("scope IN ('read', 'write', 'admin')", "scope"),
 )
+
+PER_CLUSTER = [table for table in metadata.tables.values() if "cluster_id" in table.c]
+
+
+def refers_to(table: FromClause, id_column: ColumnElement[int], target: Table) -> ColumnElement[bool]:
+    """Joins a table to the row that its column names. With the cluster in the condition, Citus joins in place."""
+    return (target.c.id == id_column) & (target.c.cluster_id == table.c.cluster_id)

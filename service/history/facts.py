@@ -20,12 +20,13 @@ MAX_SIGHTINGS = 1000
 class Sighting(NamedTuple):
     time: int
     version: int  # the resourceVersion
-    starting_series: int  # these two are the same unless the pod needs more to start than to run
-    steady_series: int
+    label_set_id: int = 0  # 0 if a snapshot only listed the pod
+    starting_size_id: int = 0  # these two are the same unless the pod needs more to start than to run
+    steady_size_id: int = 0
 
     @property
-    def series(self) -> tuple[int, int]:
-        return self.starting_series, self.steady_series
+    def state(self) -> tuple[int, int, int]:
+        return self.label_set_id, self.starting_size_id, self.steady_size_id
 
 
 class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -36,6 +37,7 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     finish: tuple[int, int, int] | None = None  # sighting time and version, then the end that it showed
     deleted_at: int | None = None
     deadline: tuple[int, int, int] | None = None  # sighting time and version, then its deletionTimestamp
+    counts_from: int = 0  # what its cluster had been pruned up to when the pod first came
 
     def add(self, sighting: Sighting, lifecycle: Lifecycle, deleted: bool) -> bool:
         """Adds what one sighting showed. True if that is now the pod's latest state."""
@@ -59,7 +61,7 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
         self.last_seen = max(self.last_seen, time)
         earlier = [sighting for sighting in self.sightings if sighting.time < time]
         if self.deadline and earlier and time > self.deadline[2] and all(s.time != time for s in self.sightings):
-            self._insert(Sighting(time, NO_VERSION, 0, 0), keep_repeat=True)
+            self._insert(Sighting(time, NO_VERSION), keep_repeat=True)
 
     def _insert(self, sighting: Sighting, keep_repeat: bool) -> bool:
         sightings = self.sightings
@@ -71,7 +73,7 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
         if position < len(sightings) and sightings[position][:2] == sighting[:2]:
             del sightings[position]  # nothing tells the two apart, so the later arrival wins
         sightings.insert(position, sighting)
-        is_latest = not any(later.steady_series for later in sightings[position + 1 :])
+        is_latest = not any(later.label_set_id for later in sightings[position + 1 :])
         if len(sightings) > MAX_SIGHTINGS:
             self._forget_oldest_repeat()
         return is_latest
@@ -79,13 +81,18 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     def _forget_oldest_repeat(self) -> None:
         """Drops the oldest sighting that showed no change, since a crash-looping pod changes version for ever."""
         for index, (before, after) in enumerate(pairwise(self.sightings[:-1])):
-            if before.series == after.series:
+            if before.state == after.state:
                 del self.sightings[index + 1]
                 return
 
     @property
     def latest(self) -> Sighting:
-        return next(sighting for sighting in reversed(self.sightings) if sighting.steady_series)
+        return next(sighting for sighting in reversed(self.sightings) if sighting.label_set_id)
+
+    @property
+    def latest_time(self) -> int:
+        """When it was last seen, listed or deleted."""
+        return max(self.last_seen, self.sightings[-1].time)
 
     @property
     def has_ended(self) -> bool:
@@ -111,20 +118,28 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
                 return deadline
         return end
 
+    def has_ended_by(self, time: int, gone_at: int | None) -> bool:
+        """One that held nothing ends at its start, or else when it was first seen."""
+        return max(self.end(gone_at), self.start[1] if self.start else self.sightings[0].time) <= time
+
+    def can_be_pruned(self, horizon: int, gone_at: int | None) -> bool:
+        """Not if it was seen running after the horizon, since that sighting, sent again, would look like a new pod."""
+        return self.has_ended_by(horizon, gone_at) and all(each.time < horizon for each in self.sightings[:-1])
+
     def holds(self, item_id: int, node_id: int | None, gone_at: int | None) -> list[Hold]:
-        if self.start is None or (start := self.start[1]) >= (end := self.end(gone_at)):
+        if self.start is None or (start := max(self.start[1], self.counts_from)) >= (end := self.end(gone_at)):
             return []
         # At equal times the last sighting in order wins.
-        states = list({s.time: s.series for s in self.sightings if s.steady_series}.items())
+        states = list({s.time: s.state for s in self.sightings if s.label_set_id}.items())
         startup_end = FOREVER if self.startup_end is None else self.startup_end
         holds: list[Hold] = []
-        for index, (_, (starting, steady)) in enumerate(states):
+        for index, (_, (label_set_id, starting, steady)) in enumerate(states):
             until = min(end, states[index + 1][0]) if index + 1 < len(states) else end
-            for series, stop in ((starting, min(until, startup_end)), (steady, until)):
+            for size_id, stop in ((starting, min(until, startup_end)), (steady, until)):
                 if start < stop:
-                    if holds and holds[-1].series_id == series:
+                    if holds and (holds[-1].label_set_id, holds[-1].size_id) == (label_set_id, size_id):
                         start = holds.pop().start
-                    holds.append(Hold(item_id, series, start, stop, 1, node_id, bool(holds)))
+                    holds.append(Hold(item_id, label_set_id, size_id, start, stop, 1, node_id, bool(holds)))
                     start = stop
         return holds
 

@@ -5,25 +5,27 @@ from typing import NamedTuple
 
 HOUR = 3600
 DAY = 24 * HOUR
-BLOCK = 32 * DAY
-FOREVER = 100_000 * BLOCK  # where an open hold ends: past the year 9999, and at the start of a block
+FOREVER = 3_200_000 * DAY  # where an open hold ends: past the year 9999
 
 
 class Hold(NamedTuple):
     item_id: int
-    series_id: int  # the workload, the labels and the size
+    label_set_id: int  # which also names the workload
+    size_id: int
     start: int
     end: int
     pods: int = 1
     node_id: int | None = None
     resumes: bool = False  # follows another hold of the same pod
+    declared: bool = False
 
 
 class Declaration(NamedTuple):
     time: int
-    item_id: int | None  # None for a retirement
-    series_id: int | None
-    replicas: int
+    item_id: int | None = None  # these three are None for a retirement
+    label_set_id: int | None = None
+    size_id: int | None = None
+    replicas: int = 0
 
 
 def declared_holds(declarations: Sequence[Declaration], first_observed_at: int | None) -> list[Hold]:
@@ -31,7 +33,7 @@ def declared_holds(declarations: Sequence[Declaration], first_observed_at: int |
     cutoff = FOREVER if first_observed_at is None else first_observed_at
     ends = [min(time, cutoff) for time in (*(later.time for later in declarations[1:]), FOREVER)]
     return [
-        Hold(item_id, series_id, time, end, replicas)
-        for (time, item_id, series_id, replicas), end in zip(declarations, ends, strict=False)
-        if item_id and series_id and replicas and time < end
+        Hold(item_id, label_set_id, size_id, time, end, replicas, declared=True)
+        for (time, item_id, label_set_id, size_id, replicas), end in zip(declarations, ends, strict=False)
+        if item_id and label_set_id and size_id and replicas and time < end
     ]

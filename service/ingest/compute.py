@@ -1,4 +1,4 @@
-"""From a document to the record that is stored: decode it, break it down, and split off its pod template."""
+"""From a document to the record that is stored: decode it, break it down, and redact it."""
 
 import hashlib
 from collections import Counter
@@ -9,11 +9,19 @@ import msgspec
 from service.calculator.calculator import Calculator
 from service.calculator.explanation import explain
 from service.calculator.shapes import shape_of
+from service.db.item_texts import ItemText
 from service.errors import FieldError, InvalidError, WarningMessage
-from service.history.sizes import MAX_AMOUNT, amounts_of, sizes_of
-from service.ingest import templates
-from service.ingest.records import DeclaredWorkload, ObservedPod, PendingWrites, StoredBreakdown, digest
-from service.ingest.templates import PodTemplateText
+from service.history.sizes import MAX_AMOUNT, Size, sizes_of
+from service.ingest.records import (
+    DeclaredWorkload,
+    ObservedPod,
+    PendingWrites,
+    SizeText,
+    StoredBreakdown,
+    digest,
+    template_digest,
+)
+from service.ingest.redacted_text import metadata_and_spec
 from service.json_codec import to_json
 from service.kube.breakdown import Breakdown
 from service.kube.pod import SIDES, Requirements
@@ -41,7 +49,6 @@ def add_records(
 ) -> Counter[str]:
     """Adds a record for each document, as seen at its time. Counts, by kind, the templates that a controller owns."""
     owned: Counter[str] = Counter()
-    shared: dict[PodTemplateText, PodTemplateText] = {}  # so that a batch holds each text once
     for document, time in documents:
         try:
             manifest = read_manifest(document, defaults, time)
@@ -50,8 +57,7 @@ def add_records(
             if manifest.owned:
                 owned[document.kind] += 1
             elif document.is_observed_pod:
-                writes.observed.append(pod := _observed_pod(manifest, time, calculator))
-                pod.template = shared.setdefault(pod.template, pod.template)
+                writes.observed.append(_observed_pod(manifest, time, calculator))
             else:
                 writes.declared.append(_declared_workload(manifest, time, calculator))
         except InvalidError as error:
@@ -64,20 +70,20 @@ def _observed_pod(manifest: Manifest, time: int, calculator: Calculator) -> Obse
     assert document.uid
     assert manifest.lifecycle
     _check_size(breakdown, pods=1 if manifest.node else 0)
-    template, per_pod_values = templates.split(manifest)
+    text = ItemText(*metadata_and_spec(document), breakdown.explanation)
     return ObservedPod(
         time=time,
         workload=manifest.workload,
         name=manifest.name,
         labels=_encode_sorted(manifest.labels).decode(),
-        template=template,
+        text=text,
+        template_digest=template_digest(manifest.workload, text, declared=False),
         breakdown=breakdown,
         deleted=document.event == "DELETED",
         uid=document.uid,
         version=document.version,
         node=manifest.node,
         lifecycle=manifest.lifecycle,
-        per_pod_values=per_pod_values,
     )
 
 
@@ -85,12 +91,14 @@ def _declared_workload(manifest: Manifest, time: int, calculator: Calculator) ->
     document, breakdown = manifest.document, calculator.break_down(manifest)
     stored = _stored_breakdown(manifest, breakdown)
     _check_size(stored, pods=manifest.replicas.desired)
+    text = ItemText(*metadata_and_spec(document), stored.explanation)
     return DeclaredWorkload(
         time=time,
         workload=manifest.workload,
         name=manifest.name,
         labels=_encode_sorted(manifest.labels).decode(),
-        template=templates.split(manifest)[0],
+        text=text,
+        template_digest=template_digest(manifest.workload, text, declared=True),
         breakdown=stored,
         deleted=document.event == "DELETED",
         replicas=manifest.replicas.desired,
@@ -120,14 +128,20 @@ def _cached_breakdown(manifest: Manifest, calculator: Calculator) -> StoredBreak
 
 def _stored_breakdown(manifest: Manifest, breakdown: Breakdown) -> StoredBreakdown:
     explanation, (starting, steady) = explain(manifest, breakdown), sizes_of(breakdown)
+    shape = to_json(shape_of(explanation))
     return StoredBreakdown(
-        explanation=to_json(explanation).decode(),
-        shape=to_json(shape_of(explanation)).decode(),
+        explanation=to_json(explanation),
+        shape=shape.decode(),
         shape_digest=_shape_digest(breakdown),
-        starting=starting,
-        steady=steady,
-        largest_amount=max((max(amounts) for amounts in amounts_of(starting).values()), default=0),
+        starting=_size_text(starting, shape),
+        steady=_size_text(steady, shape),
+        largest_amount=max(max(amounts) for amounts in starting.values()),
     )
+
+
+def _size_text(size: Size, shape: bytes) -> SizeText:
+    amounts = msgspec.json.encode(size)
+    return SizeText(amounts.decode(), digest(shape + amounts))
 
 
 def _shape_digest(breakdown: Breakdown) -> bytes:
@@ -141,4 +155,4 @@ def _shape_digest(breakdown: Breakdown) -> bytes:
         breakdown.pod_level and numbers(breakdown.pod_level),
         sorted((name, quantity.nanos) for name, quantity in breakdown.overhead.items()),
     )
-    return digest(msgspec.json.encode(values).decode())
+    return digest(msgspec.json.encode(values))

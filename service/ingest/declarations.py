@@ -1,67 +1,78 @@
 """Manifests over time, and the holds that they make until real pods appear."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, func, select, true, update
+from sqlalchemy import BigInteger, Connection, Text, cast, func, literal, select, true, update
+from sqlalchemy.dialects.postgresql import JSONB
 
-from service.db import bulk, holds
+from service.db import bulk, holds, tables
+from service.db.clusters import ClusterRow
 from service.db.tables import declarations, items, workloads
 from service.history.holds import Declaration, Hold, declared_holds
-from service.ingest.records import DeclaredWorkload
+from service.ingest.records import DeclaredWorkload, digest
 from service.ingest.row_ids import RowIds
 from service.kube.replicas import RUN_TO_COMPLETION
 
-ITEM_KEY = tuple(items.c["workload_id", "metadata_id", "spec_id", "explanation_id", "series_id"])
-KEY = tuple(declarations.primary_key)
-
-d = declarations.c
+d, i, w = declarations.c, items.c, workloads.c
+KEY = d.workload_id, d.time, d.retired  # within a cluster
 
 
-def declare(connection: Connection, cluster_id: int, declared: Sequence[tuple[DeclaredWorkload, RowIds]]) -> list[int]:
+def declare(
+    connection: Connection, cluster: ClusterRow, declared: Sequence[tuple[DeclaredWorkload, RowIds]]
+) -> list[int]:
     """Stores the manifests, and gives their item ids. The same manifest is the same item, however often it comes."""
     if not declared:
         return []
-    keys = [(ids.workload, ids.metadata, ids.spec, ids.explanation, ids.steady_series) for _, ids in declared]
-    names = {key: manifest.name for key, (manifest, _) in zip(keys, declared, strict=True)}
-    columns = (*ITEM_KEY, items.c.name, items.c.cluster_id, items.c.per_pod_values)
-    insert = bulk.insert_rows(columns, [(*key, name, cluster_id, "") for key, name in names.items()])
-    upsert = insert.on_conflict_do_update(
-        index_elements=ITEM_KEY, index_where=items.c.uid.is_(None), set_={"name": insert.excluded.name}
-    )
-    item_ids = {row[1:]: row.id for row in connection.execute(upsert.returning(items.c.id, *ITEM_KEY))}
-    made = [
-        (
-            ids.workload,
-            _retirement(m.time) if m.deleted else Declaration(m.time, item_ids[key], ids.steady_series, m.replicas),
-        )
-        for key, (m, ids) in zip(keys, declared, strict=True)
-    ]
-    _record(connection, cluster_id, made)
+    keys = [(ids.workload, digest(manifest.text.joined())) for manifest, ids in declared]
+    item_ids = _item_ids(connection, cluster.id, dict(zip(keys, declared, strict=True)))
+    made = []
+    for key, (manifest, ids) in zip(keys, declared, strict=True):
+        # A manifest does not say when its pods finish starting, so they count as started.
+        held = Declaration(manifest.time, item_ids[key], ids.label_set, ids.steady_size, manifest.replicas)
+        made.append((ids.workload, Declaration(manifest.time) if manifest.deleted else held))
+    _record(connection, cluster, made)
     return [item_ids[key] for key in keys]
 
 
-def retire(connection: Connection, cluster_id: int, workload_id: int, time: int) -> None:
-    _record(connection, cluster_id, [(workload_id, _retirement(time))])
+def _item_ids(
+    connection: Connection, cluster_id: int, manifests: Mapping[tuple[int, bytes], tuple[DeclaredWorkload, RowIds]]
+) -> dict[tuple[int, bytes], int]:
+    """Finds or creates the item for each workload id and digest."""
+    given = bulk.unnest((i.workload_id, i.digest), manifests)
+    stored = select(i.id).where(i.cluster_id == cluster_id, i.uid.is_(None), i.workload_id == given.c.workload_id)
+    query = select(given, stored.where(i.digest == given.c.digest).scalar_subquery())
+    found = {(workload_id, text_digest): id_ for workload_id, text_digest, id_ in connection.execute(query) if id_}
+    missing = [key for key in manifests if key not in found]
+    rows = []
+    for key, id_ in zip(missing, bulk.new_ids(connection, items, len(missing)), strict=True):
+        (manifest, ids), found[key] = manifests[key], id_
+        body = ids.template.pack(manifest.text, manifest.name, None)
+        rows.append((id_, cluster_id, *key, ids.label_set, manifest.name, ids.template.id, body))
+    columns = i["id", "cluster_id", "workload_id", "digest", "label_set_id", "name", "template_id", "body"]
+    bulk.copy(connection, tuple(columns), rows)
+    return found
 
 
-def note_first_pods(connection: Connection, cluster_id: int, first_pods: Mapping[int, int]) -> None:
+def retire(connection: Connection, cluster: ClusterRow, workload_id: int, time: int) -> None:
+    _record(connection, cluster, [(workload_id, Declaration(time))])
+
+
+def note_first_pods(connection: Connection, cluster: ClusterRow, first_pods: Mapping[int, int]) -> None:
     """Stores when each workload's earliest real pod was created, and ends its declared holds there."""
-    columns = workloads.c.id, workloads.c.first_observed_at
-    known = bulk.look_up(connection, [workloads.c.id], [(id_,) for id_ in first_pods], columns)
+    if not first_pods:
+        return
+    own = w.cluster_id == cluster.id
+    known = connection.execute(select(w.id, w.first_observed_at).where(own, bulk.is_any(w.id, first_pods)))
     if earlier := {id_: first_pods[id_] for id_, time in known if time is None or first_pods[id_] < time}:
-        given = bulk.unnest(columns, earlier.items())
-        with _replacing_holds(connection, cluster_id, earlier):
-            changed = update(workloads).where(workloads.c.id == given.c.id)
-            connection.execute(changed.values(first_observed_at=given.c.first_observed_at))
+        # Looked up in a map, since stale statistics can make a join compare every workload with every other.
+        time = func.jsonb_extract_path_text(literal(earlier, JSONB), cast(w.id, Text))
+        changed = update(workloads).where(own, bulk.is_any(w.id, earlier))
+        connection.execute(changed.values(first_observed_at=cast(time, BigInteger)))
+        _replace_holds(connection, cluster, earlier)
 
 
-def _retirement(time: int) -> Declaration:
-    return Declaration(time, None, None, 0)
-
-
-def _record(connection: Connection, cluster_id: int, made: Sequence[tuple[int, Declaration]]) -> None:
+def _record(connection: Connection, cluster: ClusterRow, made: Sequence[tuple[int, Declaration]]) -> None:
     """Stores declarations by workload id. In one second the later wins, but a retirement leaves the one before it."""
     rows: dict[tuple[int, int, bool], Declaration] = {}
     since: dict[int, int] = {}
@@ -70,36 +81,41 @@ def _record(connection: Connection, cluster_id: int, made: Sequence[tuple[int, D
         rows.pop((workload_id, time, True), None)
         rows[workload_id, time, declaration.item_id is None] = declaration
         since[workload_id] = min(time, since.get(workload_id, time))
-    values = d.item_id, d.series_id, d.replicas
-    insert = bulk.insert_rows((*KEY, *values), [(*key, r.item_id, r.series_id, r.replicas) for key, r in rows.items()])
-    with _replacing_holds(connection, cluster_id, since):
-        bulk.delete_by_key(connection, KEY, [(workload_id, time, True) for workload_id, time, _ in rows])
-        replaced = {column: insert.excluded[column.key] for column in values}
-        connection.execute(insert.on_conflict_do_update(index_elements=KEY, set_=replaced))
+    retirements = {(workload_id, time, True) for workload_id, time, _ in rows}
+    bulk.delete_by_key(connection, cluster.id, KEY, retirements | rows.keys())
+    values = [(cluster.id, workload_id, retired, *each) for (workload_id, _, retired), each in rows.items()]
+    bulk.copy(connection, (d.cluster_id, d.workload_id, d.retired, *d[Declaration._fields]), values)
+    _replace_holds(connection, cluster, since)
 
 
-@contextmanager
-def _replacing_holds(connection: Connection, cluster_id: int, since: Mapping[int, int]) -> Iterator[None]:
-    before = _holds_since(connection, since)
-    yield
-    holds.replace(connection, cluster_id, before, _holds_since(connection, since))
+def _replace_holds(connection: Connection, cluster: ClusterRow, since: Mapping[int, int]) -> None:
+    """Makes the declared holds agree with the declarations, after a change at each workload's time."""
+    starts, expected = holds_since(connection, cluster.id, since)
+    if not starts:
+        return
+    h = tables.holds.c
+    declared = holds.matching(connection, cluster.id, bulk.is_any(h.workload_id, starts), ~h.rolled_up, h.declared)
+    holds.replace(connection, cluster, [s for s in declared if s.hold.start >= starts[s.workload_id]], expected)
 
 
-def _holds_since(connection: Connection, since: Mapping[int, int]) -> list[Hold]:
-    """The declared holds that a change at each workload's time can affect: from the declaration before it on."""
+def holds_since(connection: Connection, cluster_id: int, since: Mapping[int, int]) -> tuple[dict[int, int], list[Hold]]:
+    """Derives the holds that a change at each workload's time can affect: those from the declaration before it on.
+
+    Gives the time of the first declaration that it read for each workload, and the holds.
+    """
     given, earlier = bulk.unnest((d.workload_id, d.time), since.items()), declarations.alias()
-    previous = select(func.max(earlier.c.time).label("time"))
+    previous = select(func.max(earlier.c.time)).where(earlier.c.cluster_id == cluster_id)
     previous = previous.where(earlier.c.workload_id == given.c.workload_id, earlier.c.time < given.c.time)
-    start = previous.lateral()
-    query = (
-        select(workloads.c.id, workloads.c.first_observed_at, d.time, d.item_id, d.series_id, d.replicas)
-        .join_from(given, workloads, workloads.c.id == given.c.workload_id)
-        .join(start, true())
-        .join(declarations, (d.workload_id == workloads.c.id) & (d.time >= func.coalesce(start.c.time, 0)))
-        .where(workloads.c.kind.not_in(RUN_TO_COMPLETION))
-        .order_by(d.time, d.retired)
-    )
-    timelines: dict[tuple[int, int | None], list[Declaration]] = defaultdict(list)
-    for workload_id, first_observed_at, *declaration in connection.execute(query):
-        timelines[workload_id, first_observed_at].append(Declaration(*declaration))
-    return [hold for (_, cutoff), timeline in timelines.items() for hold in declared_holds(timeline, cutoff)]
+    start = func.coalesce(previous.correlate(given).scalar_subquery(), 0)
+    later = select(d.workload_id, d.retired, *d[Declaration._fields]).where(d.cluster_id == cluster_id)
+    found = later.where(d.workload_id == given.c.workload_id, d.time >= start).offset(0).lateral()
+    query = select(found).join_from(given, found, true()).order_by(found.c.time, found.c.retired)
+    by_workload: dict[int, list[Declaration]] = defaultdict(list)
+    for workload_id, _, *declaration in connection.execute(query):
+        by_workload[workload_id].append(Declaration(*declaration))
+    if not by_workload:
+        return {}, []
+    lasting = w.cluster_id == cluster_id, bulk.is_any(w.id, by_workload), w.kind.not_in(RUN_TO_COMPLETION)
+    cutoffs = connection.execute(select(w.id, w.first_observed_at).where(*lasting)).all()
+    expected = [hold for id_, cutoff in cutoffs for hold in declared_holds(by_workload[id_], cutoff)]
+    return {id_: by_workload[id_][0].time for id_, _ in cutoffs}, expected

@@ -35,13 +35,14 @@ class KnownPod(NamedTuple):
 
 
 def find(connection: Connection, cluster_id: int, uids: Collection[str]) -> dict[str, KnownPod]:
-    """By uid."""
+    """Gives those of the pods that are stored, by uid."""
     packed = {pack_uid(uid): uid for uid in uids}
-    keys = [(cluster_id, uid) for uid in sorted(packed)]
-    rows = bulk.look_up(connection, (items.c.cluster_id, items.c.uid), keys, (items.c.uid, *items.c[KnownPod._fields]))
+    keys = [(uid,) for uid in sorted(packed)]
+    rows = bulk.look_up(connection, cluster_id, [items.c.uid], keys, (items.c.uid, *items.c[KnownPod._fields]))
     return {packed[row[0]]: KnownPod._make(row[1:]) for row in rows}
 
 
-def namespaces_of(connection: Connection, pods: Collection[KnownPod]) -> set[str]:
-    query = select(workloads.c.namespace).join(items, items.c.workload_id == workloads.c.id).distinct()
-    return set(connection.scalars(query.where(bulk.is_any(items.c.id, (pod.id for pod in pods)))))
+def namespaces_of(connection: Connection, cluster_id: int, pods: Collection[KnownPod]) -> set[str]:
+    found = bulk.look_up(connection, cluster_id, [items.c.id], [(pod.id,) for pod in pods], [items.c.workload_id])
+    own = workloads.c.cluster_id == cluster_id, bulk.is_any(workloads.c.id, {id_ for (id_,) in found})
+    return set(connection.scalars(select(workloads.c.namespace).where(*own).distinct()))

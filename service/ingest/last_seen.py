@@ -11,7 +11,8 @@ from sqlalchemy import Column, ColumnElement, Connection, Text, any_, case, cast
 from sqlalchemy.dialects.postgresql import insert
 
 from service.db import bulk
-from service.db.tables import items, pending_uids, snapshots, unchanged_batches, workloads
+from service.db.clusters import ClusterRow
+from service.db.tables import items, pending_uids, refers_to, snapshots, unchanged_batches, workloads
 from service.history.holds import FOREVER
 from service.history.snapshots import Snapshot
 from service.ingest.pod_rows import PodRow, PodRows
@@ -48,8 +49,11 @@ def _last_seen(connection: Connection, cluster_id: int, ids: set[int]) -> dict[i
         return {}
     i = items.c
     in_snapshots = func.greatest(i.last_seen, *_in_both_scopes(func.max(snapshots.c.time)))
-    query = select(i.id, case((i.gone_at < FOREVER, i.last_seen), else_=in_snapshots)).where(bulk.is_any(i.id, ids))
-    last_seen: dict[int, int] = dict(connection.execute(query.join(workloads, workloads.c.id == i.workload_id)).all())
+    query = select(i.id, case((i.gone_at < FOREVER, i.last_seen), else_=in_snapshots))
+    query = query.join(workloads, refers_to(items, i.workload_id, workloads))
+    last_seen: dict[int, int] = dict(
+        connection.execute(query.where(i.cluster_id == cluster_id, bulk.is_any(i.id, ids))).all()
+    )
     batches = select(unchanged_batches.c.time, unchanged_batches.c.item_ids).filter_by(cluster_id=cluster_id)
     for time, unchanged in connection.execute(batches):
         for id_ in ids.intersection(unchanged):
@@ -66,7 +70,7 @@ def _in_both_scopes(value: ColumnElement[int], *conditions: ColumnElement[bool])
     ]
 
 
-def apply_later_snapshots(connection: Connection, as_of: int | None, pods: Iterable[PodRow]) -> None:
+def apply_later_snapshots(connection: Connection, cluster: ClusterRow, pods: Iterable[PodRow]) -> None:
     """Decides whether pods that were just seen are open, or were already missed by a later snapshot."""
     undecided = []
     for pod in pods:
@@ -75,10 +79,13 @@ def apply_later_snapshots(connection: Connection, as_of: int | None, pods: Itera
         elif pod.gone_at != FOREVER:
             undecided.append(pod)
     missed_at = {}
-    if late := {(pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < (as_of or 0)}:
+    if late := {
+        (pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < (cluster.as_of or 0)
+    }:
         given = bulk.unnest((items.c.workload_id, items.c.last_seen), late)
         first = func.least(*_in_both_scopes(func.min(snapshots.c.time), snapshots.c.time > given.c.last_seen))
         query = select(given, first).join(workloads, workloads.c.id == given.c.workload_id)
+        query = query.where(workloads.c.cluster_id == cluster.id)
         missed_at = {(workload_id, seen_at): time for workload_id, seen_at, time in connection.execute(query).all()}
     for pod in undecided:
         pod.gone_at = missed_at.get((pod.workload_id, pod.facts.last_seen)) or FOREVER
@@ -92,10 +99,12 @@ def add_unchanged_batch(connection: Connection, cluster_id: int, unchanged: Iter
     if not by_time:
         return
     b = unchanged_batches.c
-    as_text = Column("ids", Text)  # unnest would flatten an array of arrays
-    given = bulk.unnest((b.time, as_text), [(time, bulk.array_literal(ids)) for time, ids in by_time.items()])
-    rows = select(literal(cluster_id), given.c.time, cast(given.c.ids, b.item_ids.type))
-    connection.execute(insert(unchanged_batches).from_select((b.cluster_id, b.time, b.item_ids), rows))
+    ids = bulk.new_ids(connection, unchanged_batches, len(by_time))
+    as_text = Column("item_ids", Text)  # unnest would flatten an array of arrays
+    batches = [(id_, time, bulk.array_literal(pods)) for id_, (time, pods) in zip(ids, by_time.items(), strict=True)]
+    given = bulk.unnest((b.id, b.time, as_text), batches)
+    rows = select(literal(cluster_id), given.c.id, given.c.time, cast(given.c.item_ids, b.item_ids.type))
+    connection.execute(insert(unchanged_batches).from_select((b.cluster_id, b.id, b.time, b.item_ids), rows))
     stored = select(func.count(), func.sum(func.pg_column_size(b.item_ids))).where(b.cluster_id == cluster_id)
     count, size = connection.execute(stored).one()
     if count > MAX_UNCHANGED_BATCHES or size > MAX_UNCHANGED_BYTES:  # no snapshot has come to make them needless
@@ -108,7 +117,7 @@ def _fold_unchanged_batches(connection: Connection, cluster_id: int) -> None:
     folded = delete(unchanged_batches).where(b.cluster_id == cluster_id).returning(b.time, b.item_ids).cte()
     each = select(func.unnest(folded.c.item_ids).label("id"), folded.c.time).subquery()
     latest = select(each.c.id, func.max(each.c.time).label("time")).group_by(each.c.id).subquery()
-    later = items.c.id == latest.c.id, items.c.last_seen < latest.c.time
+    later = items.c.cluster_id == cluster_id, items.c.id == latest.c.id, items.c.last_seen < latest.c.time
     connection.execute(update(items).where(*later).values(last_seen=latest.c.time))
 
 

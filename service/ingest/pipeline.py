@@ -1,4 +1,4 @@
-"""Storing pods, manifests and snapshots. `_store` has the steps: parse, compute, lock, write."""
+"""Storing pods, manifests and snapshots. `_store` has the steps: sort, compute, lock, write."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -22,11 +22,20 @@ from service.ingest.write import WriteResult, write
 from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import ClusterObject
 from service.kube.times import as_datetime, optional_datetime
-from service.parsing.contents import DocumentErrors, sort_documents
+from service.parsing.contents import Contents, DocumentErrors, sort_documents
 from service.parsing.documents import Document, ParsedBody
 from service.parsing.manifests import has_pods, is_storable
 
+OWNED_TEMPLATE = "a controller owns this template, so it is not stored: send the owner"
+
 SeenDocument = tuple[Document, int]  # a document, and the time at which it was seen
+
+
+class _StoredCluster(NamedTuple):
+    cluster: clusters.ClusterRow | None
+    uids: set[str]  # that were looked for
+    pods: dict[str, KnownPod]
+    policies: list[ClusterObject]  # LimitRanges and RuntimeClasses
 
 
 class IngestResult(NamedTuple):
@@ -40,11 +49,11 @@ class IngestResult(NamedTuple):
 def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> IngestReceipt:
     """Stores any number of objects, in one transaction."""
     time, writes, written, skipped, errors = _store(context, parsed, options)
-    sighted = len({pod.uid for pod in writes.observed})
+    sighted = len({pod.uid for pod in writes.observed} - written.pruned.left_out)
     return IngestReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
-        as_of=optional_datetime(written.as_of),
+        as_of=optional_datetime(written.cluster.as_of),
         pods=len(writes.observed) + len(writes.unchanged),
         presumed_gone=written.presumed_gone,
         new=written.created,
@@ -56,6 +65,7 @@ def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> Inge
         errors=errors,
         warnings=[
             *_stale_dump(parsed, writes, options, context.now),
+            *written.pruned.warnings(),
             *(warning for declared in writes.declared for warning in declared.warnings),
         ],
     )
@@ -67,50 +77,52 @@ def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> t
         advice = "send several to POST /v1/ingest" if count else "send a Pod or an object with a pod template"
         raise InvalidError(f"the body must hold exactly one pod or manifest, and it holds {count}: {advice}")
     stored = _store(context, parsed, options, refuse_owned=True)
+    pruned = stored.written.pruned
+    if pruned.left_out:
+        raise InvalidError(pruned.warnings()[0].message)
     (item_id,) = stored.written.item_ids or [pod.id for pod, _ in stored.writes.unchanged]
-    return item_id, _stale_dump(parsed, stored.writes, options, context.now)
+    return item_id, [*_stale_dump(parsed, stored.writes, options, context.now), *pruned.warnings()]
 
 
 def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refuse_owned: bool = False) -> IngestResult:
     context.grant.require_cluster(options.cluster)
-    time, errors, writes = checked_time(options.observed_at, context.now), DocumentErrors(), PendingWrites()
+    time, errors = checked_time(options.observed_at, context.now), DocumentErrors()
 
-    # Parse: what each document is, and when it was seen.
+    # Sort: what each document is, and when it was seen.
     contents = sort_documents(parsed.documents, options.defaults.namespace, errors)
-    objects = {document.index: found for document, found in contents.cluster_objects}
-    for document, seen_at in _with_times((each for each, _ in contents.cluster_objects), time, context.now, errors):
-        writes.cluster_objects.append((objects[document.index], seen_at))
-    writes.heartbeats = [seen_at for _, seen_at in _with_times(contents.bookmarks, time, context.now, errors)]
+    writes = _cluster_writes(contents, time, context.now, errors)
     with_pods = _with_times(contents.with_pods, time, context.now, errors)
 
     # Compute, for the pods that are new or have changed. This is the slow part, so it comes before the lock.
-    uids = {d.uid for d in contents.with_pods if d.uid and d.is_observed_pod and is_storable(d.uid)}
-    has_manifests = not all(document.is_observed_pod for document in contents.with_pods)
-    before, known, policies = _read_cluster(context, options.cluster, uids, with_policies=has_manifests)
-    calculator = Calculator(BreakdownOptions(options.rules), [*policies, *objects.values()])
-    unchanged, changed = _split_unchanged(with_pods, known)
-    owned = add_records(writes, changed, calculator, options.defaults, errors)
-    if owned and refuse_owned:
-        problem = "a controller owns this template, so it is not stored: send the owner"
-        errors.add(contents.with_pods[0], InvalidError(problem, "metadata.ownerReferences"))
-    if not options.skip_errors:
-        errors.raise_if_any()
+    stored = _read_cluster(context, options.cluster, contents.with_pods)
+    policies = [*stored.policies, *(found for _, found in contents.cluster_objects)]
+    calculator = Calculator(BreakdownOptions(options.rules), policies)
+
+    def compute(documents: list[SeenDocument], known: Mapping[str, KnownPod]) -> list[SeenDocument]:
+        """Adds the records of the documents that tell something new to `writes`, and gives the others."""
+        unchanged, changed = _split_unchanged(documents, known)
+        owned = add_records(writes, changed, calculator, options.defaults, errors)
+        if owned and refuse_owned:
+            errors.add(contents.with_pods[0], InvalidError(OWNED_TEMPLATE, "metadata.ownerReferences"))
+        if not options.skip_errors:
+            errors.raise_if_any()
+        contents.without_pods += owned
+        return unchanged
+
+    unchanged, known = compute(with_pods, stored.pods), stored.pods
     if options.complete:
         writes.snapshot = _snapshot_uids(parsed, options, errors).snapshot_at(time)
 
     # Lock and write.
     with context.database.writing() as connection:
         cluster = clusters.lock_or_create(connection, options.cluster)
-        if not cluster.is_next_write_after(before):  # so what looked unchanged may no longer be
-            known = known_pods.find(connection, cluster.id, uids)
-            unchanged, changed = _split_unchanged(unchanged, known)
-            add_records(writes, changed, calculator, options.defaults, errors)
-            if not options.skip_errors:
-                errors.raise_if_any()
+        if not cluster.is_next_write_after(stored.cluster):  # so what looked unchanged may no longer be
+            known = known_pods.find(connection, cluster.id, stored.uids)
+            unchanged = compute(unchanged, known)
         writes.unchanged = [(known[document.uid], seen_at) for document, seen_at in unchanged if document.uid]
-        _require_own_namespaces(connection, context.grant, writes, known)
+        _require_own_namespaces(connection, context.grant, cluster.id, writes, known)
         written = write(connection, cluster, writes, known)
-    return IngestResult(time, writes, written, contents.without_pods + owned, errors.in_order())
+    return IngestResult(time, writes, written, contents.without_pods, errors.in_order())
 
 
 def complete_snapshot(
@@ -133,7 +145,7 @@ def complete_snapshot(
         cluster = clusters.lock_or_create(connection, options.cluster)
         known = known_pods.find(connection, cluster.id, snapshot.uids)
         writes = PendingWrites(snapshot=snapshot)
-        _require_own_namespaces(connection, context.grant, writes, known)
+        _require_own_namespaces(connection, context.grant, cluster.id, writes, known)
         writes.cluster_objects = [
             (found._replace(body=None), time)
             for found in cluster_objects.policies(connection, cluster.id, policies.keys())
@@ -143,7 +155,7 @@ def complete_snapshot(
     return SnapshotReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
-        as_of=optional_datetime(written.as_of),
+        as_of=optional_datetime(written.cluster.as_of),
         pods=len(snapshot.uids),
         presumed_gone=written.presumed_gone,
         awaited=len(snapshot.uids) - len(known),
@@ -162,15 +174,25 @@ def _with_times(
     return seen
 
 
-def _read_cluster(
-    context: Context, name: str, uids: Collection[str], *, with_policies: bool
-) -> tuple[clusters.ClusterRow | None, dict[str, KnownPod], list[ClusterObject]]:
-    """The cluster, those of the pods that it has, and its LimitRanges and RuntimeClasses. Takes no lock."""
+def _cluster_writes(contents: Contents, request_time: int, now: int, errors: DocumentErrors) -> PendingWrites:
+    """Starts the writes with what needs no computing: cluster objects and heartbeats."""
+    objects = {document.index: found for document, found in contents.cluster_objects}
+    seen = _with_times((document for document, _ in contents.cluster_objects), request_time, now, errors)
+    return PendingWrites(
+        cluster_objects=[(objects[document.index], seen_at) for document, seen_at in seen],
+        heartbeats=[seen_at for _, seen_at in _with_times(contents.bookmarks, request_time, now, errors)],
+    )
+
+
+def _read_cluster(context: Context, name: str, documents: list[Document]) -> _StoredCluster:
+    """Reads what is stored that bears on the documents. Takes no lock."""
+    uids = {d.uid for d in documents if d.uid and d.is_observed_pod and is_storable(d.uid)}
+    has_manifests = not all(document.is_observed_pod for document in documents)
     with context.database.reading(fresh=True) as connection:
         if (cluster := clusters.find(connection, name)) is None:
-            return None, {}, []
-        policies = cluster_objects.policies(connection, cluster.id) if with_policies else []
-        return cluster, known_pods.find(connection, cluster.id, uids), policies
+            return _StoredCluster(None, uids, {}, [])
+        policies = cluster_objects.policies(connection, cluster.id) if has_manifests else []
+        return _StoredCluster(cluster, uids, known_pods.find(connection, cluster.id, uids), policies)
 
 
 def _split_unchanged(
@@ -200,14 +222,14 @@ def _snapshot_uids(parsed: ParsedBody, options: IngestOptions, errors: DocumentE
 
 
 def _require_own_namespaces(
-    connection: Connection, grant: Grant, writes: PendingWrites, known: Mapping[str, KnownPod]
+    connection: Connection, grant: Grant, cluster_id: int, writes: PendingWrites, known: Mapping[str, KnownPod]
 ) -> None:
     """Refuses a write beyond the token's namespaces. Stored pods count, or a team could quote another's uid."""
     if grant.namespaces is None:
         return
     touched: set[str | None] = {record.workload.namespace for record in (*writes.observed, *writes.declared)}
     touched |= {found.namespace for found, _ in writes.cluster_objects}
-    touched |= known_pods.namespaces_of(connection, known.values())
+    touched |= known_pods.namespaces_of(connection, cluster_id, known.values())
     for namespace in touched | ({writes.snapshot.namespace} if writes.snapshot else set()):
         grant.require_namespace(namespace)
 

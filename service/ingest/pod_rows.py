@@ -1,12 +1,14 @@
 """The rows of observed pods, and how sightings change them."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
-from service.db import bulk, holds
+from service.db import bulk, holds, item_texts
+from service.db.clusters import ClusterRow
 from service.db.packing import pack_facts, pack_uid, unpack_facts, unpack_uid
 from service.db.tables import items
 from service.history.facts import NO_VERSION, PodFacts, Sighting
@@ -22,28 +24,37 @@ class PodRow(Struct, gc=False):
     uid: str
     name: str = ""
     workload_id: int = 0
-    series_id: int = 0
+    label_set_id: int = 0
     node_id: int | None = None
-    metadata_id: int = 0
-    spec_id: int = 0
-    explanation_id: int = 0
-    per_pod_values: str = ""
+    template_id: int = 0
+    body: bytes = b""
     stamped_at: int = 0
     gone_at: int | None = None
     facts: PodFacts = msgspec.field(default_factory=lambda: PodFacts([]))
 
+    @classmethod
+    def from_values(cls, values: Sequence[Any]) -> "PodRow":
+        """The inverse of `values`."""
+        id_, uid, *plain, facts, last_seen = values
+        pod = cls(id_, unpack_uid(uid), *plain)
+        pod.facts = unpack_facts(facts, last_seen)
+        return pod
+
     def add_sighting(self, pod: ObservedPod, ids: RowIds, node_id: int | None) -> None:
         version = NO_VERSION if pod.version is None else pod.version
-        sighting = Sighting(pod.time, version, ids.starting_series, ids.steady_series)
+        sighting = Sighting(pod.time, version, ids.label_set, ids.starting_size, ids.steady_size)
         if self.facts.add(sighting, pod.lifecycle, pod.deleted):
-            self.name, self.per_pod_values, self.node_id = pod.name, pod.per_pod_values, node_id or self.node_id
-            self.workload_id, self.series_id = ids.workload, ids.steady_series
-            self.metadata_id, self.spec_id, self.explanation_id = ids.metadata, ids.spec, ids.explanation
+            self.name, self.node_id = pod.name, node_id or self.node_id
+            self.workload_id, self.label_set_id = ids.workload, ids.label_set
+            self.template_id, self.body = ids.template.id, ids.template.pack(pod.text, pod.name, pod.uid)
         self.node_id = self.node_id or node_id
         self.stamped_at = max(self.stamped_at, pod.lifecycle.newest)
 
     def holds(self) -> list[Hold]:
         return self.facts.holds(self.id, self.node_id, self.gone_at)
+
+    def can_be_pruned(self, horizon: int) -> bool:
+        return self.facts.can_be_pruned(horizon, self.gone_at)
 
     def values(self) -> tuple[object, ...]:
         """One for each of COLUMNS."""
@@ -57,44 +68,43 @@ COLUMNS = (*items.c[PodRow.__struct_fields__], items.c.last_seen)
 class PodRows:
     """The pods that one transaction touches. Only those that really did change are written."""
 
-    def __init__(self, connection: Connection, cluster_id: int) -> None:
-        self._connection, self._cluster_id = connection, cluster_id
+    def __init__(self, connection: Connection, cluster: ClusterRow) -> None:
+        self._connection, self._cluster = connection, cluster
         self._loaded_values: dict[int, tuple[object, ...]] = {}
-        self._loaded_holds: dict[int, list[Hold]] = {}
+        self._template_ids: set[int] = set()  # that the pods have had
         self.by_uid: dict[str, PodRow] = {}
 
     def load(self, ids: Iterable[int]) -> list[PodRow]:
-        pods = []
-        rows = bulk.look_up(self._connection, [items.c.id], [(id_,) for id_ in ids], COLUMNS)
-        for id_, uid, *plain, facts, last_seen in rows:
-            pod = PodRow(id_, unpack_uid(uid), *plain)
-            pod.facts = unpack_facts(facts, last_seen)
-            self._loaded_values[pod.id], self._loaded_holds[pod.id] = pod.values(), pod.holds()
-            self.by_uid[pod.uid] = pod
-            pods.append(pod)
+        rows = bulk.look_up(self._connection, self._cluster.id, [items.c.id], [(id_,) for id_ in ids], COLUMNS)
+        pods = list(map(PodRow.from_values, rows))
+        self._loaded_values |= {pod.id: pod.values() for pod in pods}
+        self._template_ids |= {pod.template_id for pod in pods}
+        self.by_uid |= {pod.uid: pod for pod in pods}
         return pods
 
     def create(self, uids: Sequence[str]) -> None:
-        if uids:
-            ids = select(func.nextval("items_id_seq")).select_from(func.generate_series(1, len(uids)))
-            self.by_uid |= {
-                uid: PodRow(id_, uid) for uid, id_ in zip(uids, self._connection.scalars(ids).all(), strict=True)
-            }
+        """Adds new pods. They count only from the prune horizon, since one may have been here and been pruned."""
+        for uid, id_ in zip(uids, bulk.new_ids(self._connection, items, len(uids)), strict=True):
+            self.by_uid[uid] = PodRow(id_, uid, facts=PodFacts([], counts_from=self._cluster.pruned_before))
 
-    def save(self) -> list[PodRow]:
-        """Writes the pods that changed and replaces their holds. Gives those pods."""
+    def save(self, template_ids: Iterable[int]) -> list[PodRow]:
+        """Writes the pods that changed, replaces their holds, and gives those pods.
+
+        Templates that they had, or that their sightings were offered, are deleted if no item has them now.
+        """
+        connection, cluster_id = self._connection, self._cluster.id
         changed = [
             (pod, row) for pod in self.by_uid.values() if (row := pod.values()) != self._loaded_values.get(pod.id)
         ]
-        if not changed:
-            return []
-        rewritten = [(pod.id,) for pod, _ in changed if pod.id in self._loaded_values]
-        bulk.delete_by_key(self._connection, [items.c.id], rewritten)
-        rows = (
-            (*row, self._cluster_id, None if (v := pod.facts.latest.version) == NO_VERSION else v, pod.facts.settled_at)
+        rewritten = [pod.id for pod, _ in changed if pod.id in self._loaded_values]
+        bulk.delete_by_key(connection, cluster_id, [items.c.id], [(id_,) for id_ in rewritten])
+        rows = [
+            (*row, cluster_id, None if (v := pod.facts.latest.version) == NO_VERSION else v, pod.facts.settled_at)
             for pod, row in changed
-        )
-        bulk.copy(self._connection, (*COLUMNS, items.c.cluster_id, items.c.version, items.c.settled_at), rows)
-        old = [hold for pod, _ in changed for hold in self._loaded_holds.get(pod.id, ())]
-        holds.replace(self._connection, self._cluster_id, old, [hold for pod, _ in changed for hold in pod.holds()])
+        ]
+        bulk.copy(connection, (*COLUMNS, items.c.cluster_id, items.c.version, items.c.settled_at), rows)
+        old = holds.of_items(connection, cluster_id, rewritten)
+        holds.replace(connection, self._cluster, old, [hold for pod, _ in changed for hold in pod.holds()])
+        in_use = {pod.template_id for pod in self.by_uid.values()}
+        item_texts.delete_unused(connection, cluster_id, self._template_ids.union(template_ids) - in_use)
         return [pod for pod, _ in changed]

@@ -5,29 +5,42 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from service.db.item_texts import ItemText
 from service.errors import WarningMessage
-from service.history.sizes import Size
 from service.history.snapshots import Snapshot
 from service.ingest.known_pods import KnownPod
-from service.ingest.templates import PodTemplateText
 from service.kube.cluster_objects import ClusterObject
 from service.kube.lifecycle import Lifecycle
 from service.kube.owners import Workload
 
+# Other kinds, such as Job, mostly have one pod, and have more in common with their neighbours than with themselves.
+LASTING_KINDS = ("Deployment", "Rollout", "StatefulSet", "DaemonSet", "CronJob")
 
-def digest(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()[:16]
+
+def digest(text: bytes) -> bytes:
+    return hashlib.sha256(text).digest()[:16]
 
 
-class StoredBreakdown(Struct, frozen=True, gc=False):
-    """All that is stored of a breakdown. Pods of one template share one."""
+class SizeText(Struct, frozen=True, gc=False):
+    amounts: str  # JSON of a Size
+    digest: bytes  # of that and the shape
 
-    explanation: str  # JSON of an Explanation
+
+class StoredBreakdown(Struct, frozen=True, gc=False, cache_hash=True):
+    """All that is stored of a breakdown. Pods with the same resources share one."""
+
+    explanation: bytes  # JSON of an Explanation
     shape: str  # JSON of a Shape
     shape_digest: bytes  # equal for shapes that differ only in spelling, such as 1Gi and 1024Mi
-    starting: Size
-    steady: Size
+    starting: SizeText
+    steady: SizeText
     largest_amount: int
+
+
+def template_digest(workload: Workload, text: ItemText, *, declared: bool) -> bytes:
+    """Names the template to store a text against. Any would do, but the closer it is, the less is stored."""
+    name = workload.name if workload.kind in LASTING_KINDS else ""
+    return digest(f"{workload.namespace}/{workload.kind}/{name}/{declared}/{len(text.spec).bit_length()}".encode())
 
 
 class Record(Struct, gc=False):
@@ -35,7 +48,8 @@ class Record(Struct, gc=False):
     workload: Workload
     name: str
     labels: str  # canonical JSON
-    template: PodTemplateText
+    text: ItemText
+    template_digest: bytes
     breakdown: StoredBreakdown
     deleted: bool
 
@@ -45,7 +59,6 @@ class ObservedPod(Record):
     version: int | None
     node: str | None
     lifecycle: Lifecycle
-    per_pod_values: str
 
 
 class DeclaredWorkload(Record):

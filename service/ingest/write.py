@@ -9,19 +9,21 @@ from service.db import cluster_objects, clusters
 from service.db.clusters import ClusterRow
 from service.db.tables import nodes
 from service.history.snapshots import Snapshot
-from service.ingest import declarations, last_seen, row_ids
+from service.ingest import declarations, last_seen, pruned_pods, row_ids
 from service.ingest.known_pods import KnownPod
 from service.ingest.pod_rows import PodRows
+from service.ingest.pruned_pods import PrunedPods
 from service.ingest.records import ObservedPod, PendingWrites
 from service.ingest.row_ids import RowIds
 
 
 class WriteResult(NamedTuple):
-    as_of: int | None
-    item_ids: list[int]  # of the observed pods, then of the declared workloads
+    cluster: ClusterRow  # as it is afterwards
+    item_ids: list[int]  # of the declared workloads, then of the observed pods
     created: int
     updated: int
     presumed_gone: int
+    pruned: PrunedPods
 
 
 def write(
@@ -31,13 +33,18 @@ def write(
 
     Must run under the cluster's lock. `known` has every stored pod that the batch or its snapshot names.
     """
-    observed, declared, snapshot = writes.observed, writes.declared, writes.snapshot
-    as_of = clusters.advance(connection, cluster, writes.latest_observation())
+    declared, snapshot = writes.declared, writes.snapshot
+    pruned = pruned_pods.find(writes.observed, known, cluster.pruned_before)
+    observed = [pod for pod in writes.observed if pod.uid not in pruned.left_out]
+    if snapshot:
+        snapshot = snapshot._replace(uids=snapshot.uids - pruned.left_out)
+    cluster = clusters.advance(connection, cluster, writes.latest_observation())
     cluster_objects.remember(connection, cluster.id, writes.cluster_objects)
     ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared])
     sightings = list(zip(observed, ids[: len(observed)], strict=True))
 
-    rows = PodRows(connection, cluster.id)
+    item_ids = declarations.declare(connection, cluster, list(zip(declared, ids[len(observed) :], strict=True)))
+    rows = PodRows(connection, cluster)
     created = _add_sightings(connection, cluster.id, rows, sightings, known)
     covered_until = snapshot.time if snapshot and snapshot.namespace is None else -1
     still_open = [(pod.id, time) for pod, time in writes.unchanged if pod.is_open and time > covered_until]
@@ -49,14 +56,13 @@ def write(
     if snapshot:
         listed = [*(pod.id for pod in seen), *(known[uid].id for uid in snapshot.uids if uid in known)]
         presumed_gone = last_seen.end_missing_pods(connection, cluster.id, snapshot, listed, rows)
-    last_seen.apply_later_snapshots(connection, as_of, seen)
-    changed = {pod.uid for pod in rows.save()}
+    last_seen.apply_later_snapshots(connection, cluster, seen)
+    changed = {pod.uid for pod in rows.save(each.template.id for each in ids)}
 
-    declarations.note_first_pods(connection, cluster.id, _first_pods(sightings))
-    item_ids = [rows.by_uid[pod.uid].id for pod in observed]
-    item_ids += declarations.declare(connection, cluster.id, list(zip(declared, ids[len(observed) :], strict=True)))
+    declarations.note_first_pods(connection, cluster, _first_pods(sightings, cluster.pruned_before))
+    item_ids += [rows.by_uid[pod.uid].id for pod in observed]
     updated = len(changed.intersection(pod.uid for pod in observed)) - created
-    return WriteResult(as_of, item_ids, created, updated, presumed_gone)
+    return WriteResult(cluster, item_ids, created, updated, presumed_gone, pruned)
 
 
 def _add_sightings(
@@ -90,11 +96,11 @@ def _add_listed(
         rows.by_uid[uid].facts.add_listing(snapshot.time)
 
 
-def _first_pods(sightings: Sequence[tuple[ObservedPod, RowIds]]) -> dict[int, int]:
-    """Per workload id, when the earliest of these pods was created."""
+def _first_pods(sightings: Sequence[tuple[ObservedPod, RowIds]], horizon: int) -> dict[int, int]:
+    """Per workload id, when the earliest of these pods was created. They count no earlier than the prune horizon."""
     first: dict[int, int] = {}
     for pod, ids in sightings:
         created, start = pod.lifecycle.created, pod.lifecycle.start
-        time = min(created or pod.time, start.time if start else pod.time)
+        time = max(horizon, min(created or pod.time, start.time if start else pod.time))
         first[ids.workload] = min(time, first.get(ids.workload, time))
     return first

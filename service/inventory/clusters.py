@@ -1,18 +1,19 @@
-"""Listing clusters, and forgetting one."""
+"""Listing clusters."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, func, select
 
 from service.auth.context import Context
-from service.db import clusters, tables
+from service.db import clusters
 from service.db.clusters import ClusterRow
 from service.db.filters import Filters
-from service.db.tables import holds, workloads
+from service.db.holds import IS_OPEN
+from service.db.tables import holds, refers_to, workloads
 from service.errors import NotFoundError
-from service.history.holds import FOREVER
 from service.inventory.paging import MAX_LIMIT, Listing, page_of
 from service.kube.times import optional_datetime
 
@@ -23,28 +24,18 @@ class Cluster(Struct):
         datetime | None, Meta(description="The latest sighting, snapshot or heartbeat. Null with declarations only.")
     ]
     live_pods: Annotated[int, Meta(description="Observed pods that hold resources at `as_of`.")]
+    pruned_before: Annotated[datetime | None, Meta(description="Pods that ended before it were removed.")]
 
 
 def list_clusters(context: Context, limit: int = MAX_LIMIT, cursor: str | None = None) -> Listing[Cluster]:
     with context.database.reading() as connection:
         page = page_of(clusters.matching(connection, context.grant.narrow()), limit, cursor)
-        return Listing([_describe(connection, context, cluster) for cluster in page.items], page.next)
+        return Listing(_describe(connection, context, page.items), page.next)
 
 
 def get_cluster(context: Context, name: str) -> Cluster:
     with context.database.reading() as connection:
-        return _describe(connection, context, find_cluster(connection, context, name))
-
-
-def forget_cluster(context: Context, name: str) -> None:
-    """Deletes the cluster with all its history."""
-    context.grant.require_namespace(None)
-    with context.database.writing() as connection:
-        find_cluster(connection, context, name)
-        if cluster := clusters.lock(connection, name):
-            for table in (holds, tables.rollups, tables.peaks, tables.items):  # the others have foreign keys
-                connection.execute(delete(table).where(table.c.cluster_id == cluster.id))
-            connection.execute(delete(tables.clusters).where(tables.clusters.c.id == cluster.id))
+        return _describe(connection, context, [find_cluster(connection, context, name)])[0]
 
 
 def find_cluster(connection: Connection, context: Context, name: str) -> ClusterRow:
@@ -53,8 +44,15 @@ def find_cluster(connection: Connection, context: Context, name: str) -> Cluster
     raise NotFoundError("no such cluster is stored: GET /v1/clusters lists them")
 
 
-def _describe(connection: Connection, context: Context, cluster: ClusterRow) -> Cluster:
-    live = select(func.count()).where(holds.c.cluster_id == cluster.id, ~holds.c.declared, holds.c.end_at == FOREVER)
+def _describe(connection: Connection, context: Context, rows: Sequence[ClusterRow]) -> list[Cluster]:
+    h = holds.c
+    live = select(h.cluster_id, func.count()).where(h.cluster_id.in_(row.id for row in rows), IS_OPEN, ~h.declared)
     if (namespaces := context.grant.namespaces) is not None:
-        live = live.where(holds.c.workload_id == workloads.c.id, workloads.c.namespace.in_(namespaces))
-    return Cluster(cluster.name, optional_datetime(cluster.as_of), connection.execute(live).scalar_one())
+        live = live.where(refers_to(holds, h.workload_id, workloads), workloads.c.namespace.in_(namespaces))
+    counts = dict(connection.execute(live.group_by(h.cluster_id)).all())
+    return [
+        Cluster(
+            row.name, optional_datetime(row.as_of), counts.get(row.id, 0), optional_datetime(row.pruned_before or None)
+        )
+        for row in rows
+    ]

@@ -7,13 +7,18 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from service.calculator.explanation import Explanation
-from service.db import bulk
-from service.db.tables import declarations, documents, holds, items, series, workloads
+from service.db import bulk, item_texts
+from service.db.holds import ROLLED_UP_OR_NOT
+from service.db.packing import unpack_uid
+from service.db.tables import declarations, holds, items, label_sets, refers_to, workloads
 from service.history.holds import FOREVER
 from service.json_codec import from_json
 from service.kube.replicas import Replicas
 
-w, h, d = workloads.c, holds.c, declarations.c
+w, h, d, i = workloads.c, holds.c, declarations.c, items.c
+
+OWN_HOLDS = (h.cluster_id == w.cluster_id) & (h.workload_id == w.id) & ~h.declared
+OWN_DECLARATIONS = (d.cluster_id == w.cluster_id) & (d.workload_id == w.id)
 
 
 class WorkloadState(NamedTuple):
@@ -24,45 +29,59 @@ class WorkloadState(NamedTuple):
     declared: Explanation | None  # None if never declared, or retired
 
 
+class _Item(NamedTuple):
+    explanation: Explanation
+    labels: dict[str, str]
+
+
 def current_state(connection: Connection, workload_ids: Collection[int]) -> dict[int, WorkloadState]:
     if not workload_ids:
         return {}
-    shown = select(items.c.explanation_id, items.c.series_id).where(items.c.id == _shown_item()).limit(1).lateral()
-    latest = select(d.item_id).where(d.workload_id == w.id).order_by(d.time.desc(), d.retired.desc()).limit(1)
-    declared = select(documents.c.body).join(items, items.c.explanation_id == documents.c.id)
-    query = (
-        select(
-            w.id,
-            w.first_observed_at.is_not(None),
-            select(func.count()).where(h.workload_id == w.id, h.end_at == FOREVER, ~h.declared).scalar_subquery(),
-            select(documents.c.body).where(documents.c.id == shown.c.explanation_id).scalar_subquery(),
-            select(series.c.labels).where(series.c.id == shown.c.series_id).scalar_subquery(),
-            declared.where(items.c.id == latest.correlate(workloads).scalar_subquery()).scalar_subquery(),
-        )
-        .outerjoin_from(workloads, shown, true())
-        .where(bulk.is_any(w.id, workload_ids))
+    live = select(func.count()).where(OWN_HOLDS, ~h.rolled_up, h.end_at == FOREVER)
+    declared = select(d.item_id).where(OWN_DECLARATIONS).order_by(d.time.desc(), d.retired.desc()).limit(1)
+    query = select(
+        w.id,
+        w.first_observed_at.is_not(None).label("observed"),
+        live.scalar_subquery().label("live_pods"),
+        _shown_item().label("shown_id"),
+        declared.scalar_subquery().label("declared_id"),
     )
-    return {row[0]: _current(*row[1:]) for row in connection.execute(query)}
+    rows = connection.execute(query.where(bulk.is_any(w.id, workload_ids))).all()
+    found = _items(connection, {id_ for row in rows for id_ in (row.shown_id, row.declared_id) if id_})
+    return {
+        row.id: _state(row.observed, row.live_pods, found.get(row.shown_id), found.get(row.declared_id)) for row in rows
+    }
 
 
 def _shown_item() -> ColumnElement[int]:
-    """The id of the workload's pod that ends last; else of its newest pod; else of its latest manifest."""
-    pods = items.alias()
+    """Finds the id of the workload's pod that ends last; else of its newest pod; else of its latest manifest."""
+    last_ends = (select(func.max(h.end_at)).where(OWN_HOLDS, h.rolled_up == each) for each in (False, True))
+    last_end = func.greatest(*(each.correlate(workloads).scalar_subquery() for each in last_ends))
+    is_stored = select(true()).where(refers_to(holds, h.item_id, items)).correlate(holds).exists()  # not pruned
     candidates = (
         select(h.item_id)
-        .where(h.workload_id == w.id, ~h.declared, w.first_observed_at > 0)
-        .order_by(h.end_at.desc(), h.start_at.desc(), h.item_id.desc()),
+        .where(OWN_HOLDS, ROLLED_UP_OR_NOT, h.end_at == last_end, is_stored)
+        .order_by(h.start_at.desc(), h.item_id.desc()),
         # + 0 keeps the planner from walking every item in order of id.
-        select(func.max(pods.c.id + 0)).where(pods.c.workload_id == w.id, pods.c.uid.is_not(None)),
-        select(d.item_id).where(d.workload_id == w.id, ~d.retired).order_by(d.time.desc()),
+        select(func.max(i.id + 0)).where(i.cluster_id == w.cluster_id, i.workload_id == w.id, i.uid.is_not(None)),
+        select(d.item_id).where(OWN_DECLARATIONS, ~d.retired).order_by(d.time.desc()),
     )
     return func.coalesce(*(each.limit(1).correlate(workloads).scalar_subquery() for each in candidates))
 
 
-def _current(
-    observed: bool, live_pods: int, shown: str | None, labels: dict[str, str] | None, declared: str | None
-) -> WorkloadState:
-    pod = from_json(shown, Explanation) if shown else None
+def _items(connection: Connection, ids: Collection[int]) -> dict[int, _Item]:
+    query = select(i.id, i.template_id, i.body, i.name, i.uid, label_sets.c.labels).where(bulk.is_any(i.id, ids))
+    rows = connection.execute(query.join(label_sets, refers_to(items, i.label_set_id, label_sets))).all()
+    templates = item_texts.by_id(connection, {row.template_id for row in rows})
+    found = {}
+    for row in rows:
+        text = templates[row.template_id].unpack(row.body, row.name, row.uid and unpack_uid(row.uid))
+        found[row.id] = _Item(from_json(text.explanation, Explanation), row.labels)
+    return found
+
+
+def _state(observed: bool, live_pods: int, shown: _Item | None, declared: _Item | None) -> WorkloadState:
+    pod, labels = shown or (None, {})
     if pod and (observed or not declared):
         pod = replace(pod, replicas=Replicas(live_pods, live_pods))
-    return WorkloadState(observed, live_pods, pod, labels or {}, from_json(declared, Explanation) if declared else None)
+    return WorkloadState(observed, live_pods, pod, labels, declared.explanation if declared else None)

@@ -1,5 +1,6 @@
 """Nodes, and the pods that held their resources at one time."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from msgspec import Struct
@@ -7,10 +8,11 @@ from sqlalchemy import Connection, select, union
 
 from service.auth.context import Context
 from service.calculator.shapes import Shape
+from service.db import clusters
 from service.db.cluster_objects import node_allocatable
 from service.db.filters import Filters
-from service.db.tables import cluster_objects, holds, items, nodes, series, workloads
-from service.errors import NotFoundError
+from service.db.tables import cluster_objects, holds, items, nodes, refers_to, sizes, workloads
+from service.errors import InvalidError, NotFoundError
 from service.inventory.clusters import find_cluster
 from service.inventory.paging import Listing, page_of
 from service.json_codec import from_json
@@ -18,7 +20,7 @@ from service.kube.node import Allocation, allocation, total_allocation
 from service.kube.owners import WorkloadName
 from service.kube.pod import Resources
 from service.kube.resources import COMPUTE, ResourceList
-from service.kube.times import as_datetime, optional_datetime
+from service.kube.times import as_datetime, format_time, optional_datetime
 
 
 class NodeName(Struct):
@@ -45,8 +47,16 @@ class Node(NodeName):
 
 def list_nodes(context: Context, cluster_name: str, limit: int, cursor: str | None = None) -> Listing[NodeName]:
     with context.database.reading() as connection:
-        names = _names(connection, find_cluster(connection, context, cluster_name).id, context.grant.narrow())
-    return page_of([NodeName(cluster_name, name) for name in names], limit, cursor)
+        cluster = find_cluster(connection, context, cluster_name)
+        return page_of(_names(connection, [cluster], context.grant.narrow()), limit, cursor)
+
+
+def all_nodes(context: Context, cluster_names: Collection[str] | None) -> list[NodeName]:
+    """Lists the nodes of the named clusters, or of all."""
+    filters = context.grant.narrow()
+    with context.database.reading() as connection:
+        chosen = [find_cluster(connection, context, name) for name in cluster_names or ()]
+        return _names(connection, chosen or clusters.matching(connection, filters), filters)
 
 
 def describe_node(context: Context, cluster_name: str, name: str, at: int | None) -> Node:
@@ -54,27 +64,35 @@ def describe_node(context: Context, cluster_name: str, name: str, at: int | None
     filters = context.grant.narrow()
     with context.database.reading() as connection:
         cluster = find_cluster(connection, context, cluster_name)
-        if not _names(connection, cluster.id, filters, only=name):
+        if not _names(connection, [cluster], filters, only=name):
             raise NotFoundError(f"no such node is stored: GET /v1/nodes/{cluster.name} lists them")
         latest = context.now if cluster.as_of is None else cluster.as_of
         time = latest if at is None else min(at, latest)
+        if time < cluster.pruned_before:
+            raise InvalidError(f"must be {format_time(cluster.pruned_before)} or later: earlier pods are pruned", "at")
         allocatable = node_allocatable(connection, cluster.id, name, time)
         pods = _pods_on(connection, cluster.id, name, time, filters, allocatable)
     as_of = optional_datetime(cluster.as_of)
     return Node(cluster.name, name, as_datetime(time), as_of, allocatable, pods, total_allocation(pods, allocatable))
 
 
-def _names(connection: Connection, cluster_id: int, filters: Filters, only: str | None = None) -> list[str]:
-    """The cluster's nodes. With a filter on namespaces, only those that they have used."""
-    c = cluster_objects.c
-    used = select(nodes.c.name).where(nodes.c.cluster_id == cluster_id)
-    seen = select(c.name).where(c.cluster_id == cluster_id, c.kind == "Node")
+def _names(
+    connection: Connection, chosen: list[clusters.ClusterRow], filters: Filters, only: str | None = None
+) -> list[NodeName]:
+    """Lists the clusters' nodes in order. With a filter on namespaces, only those that they have used."""
+    c, ids = cluster_objects.c, [cluster.id for cluster in chosen]
+    used = select(nodes.c.cluster_id, nodes.c.name).where(nodes.c.cluster_id.in_(ids))
+    seen = select(c.cluster_id, c.name).where(c.cluster_id.in_(ids), c.kind == "Node")
     if only is not None:
         used, seen = used.where(nodes.c.name == only), seen.where(c.name == only)
-    if filters.namespaces is not None:
-        on_node = holds.c.node_id == nodes.c.id, holds.c.workload_id == workloads.c.id, *filters.on_workloads()
-        return sorted(connection.scalars(used.where(select(holds.c.node_id).where(*on_node).exists())))
-    return sorted(connection.scalars(union(used, seen)))
+    if filters.namespaces is None:
+        rows = connection.execute(union(used, seen))
+    else:
+        joined = refers_to(holds, holds.c.node_id, nodes), refers_to(holds, holds.c.workload_id, workloads)
+        own = select(holds.c.node_id).where(*joined, workloads.c.namespace.in_(filters.namespaces))
+        rows = connection.execute(used.where(own.exists()))
+    places = {id_: index for index, id_ in enumerate(ids)}
+    return [NodeName(chosen[index].name, name) for index, name in sorted((places[id_], name) for id_, name in rows)]
 
 
 def _pods_on(
@@ -83,10 +101,10 @@ def _pods_on(
     h, w = holds.c, workloads.c
     node_id = select(nodes.c.id).where(nodes.c.cluster_id == cluster_id, nodes.c.name == node).scalar_subquery()
     query = (
-        select(items.c.id, w.namespace, items.c.name, w.kind, w.name.label("workload"), series.c.shape)
-        .join_from(holds, items, items.c.id == h.item_id)
-        .join(series, series.c.id == h.series_id)
-        .join(workloads, w.id == h.workload_id)
+        select(items.c.id, w.namespace, items.c.name, w.kind, w.name.label("workload"), sizes.c.shape)
+        .join_from(holds, items, refers_to(holds, h.item_id, items))
+        .join(sizes, refers_to(holds, h.size_id, sizes))
+        .join(workloads, refers_to(holds, h.workload_id, workloads))
         .where(h.node_id == node_id, h.cluster_id == cluster_id, ~h.declared, h.start_at <= time, h.end_at > time)
         .where(*filters.on_workloads())
         .order_by(w.namespace, items.c.name)

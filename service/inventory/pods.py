@@ -1,28 +1,25 @@
 """Reading stored pods and manifests back."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import asdict
-from sqlalchemy import Column, ColumnElement, Connection, Row, Select, func, select, tuple_
+from sqlalchemy import Connection, Row, Select, select
 
 from service.auth.context import Context
 from service.calculator.explanation import Explanation
 from service.calculator.shapes import Shape
-from service.db import bulk
+from service.db import bulk, item_texts
 from service.db.filters import Filters
-from service.db.holds import HOLD_COLUMNS
-from service.db.packing import unpack_facts, unpack_uid
-from service.db.tables import clusters, documents, holds, items, nodes, series, workloads
+from service.db.item_texts import ItemText
+from service.db.packing import unpack_uid
+from service.db.tables import clusters, holds, items, label_sets, nodes, refers_to, sizes, workloads
 from service.db.workloads import few_ids
 from service.errors import NotFoundError
-from service.history.holds import FOREVER, Hold
-from service.ingest import templates
+from service.history.holds import FOREVER
 from service.inventory.paging import Listing, cursor_at, position
 from service.json_codec import from_json
 from service.kube.owners import WorkloadName
@@ -75,7 +72,7 @@ def list_items(
         if (workload_ids := few_ids(connection, filters)) is not None:
             query = query.where(items.c.workload_id.in_(workload_ids))  # by id, the planner knows which are large
         rows = connection.execute(query).all()
-        page = _describe(connection, rows[: min(limit, _how_many_fit(connection, rows))])
+        page = _describe(connection, rows[:limit])
     return Listing(page, cursor_at(page[-1].id) if len(rows) > len(page) else None)
 
 
@@ -91,46 +88,33 @@ def _items(filters: Filters) -> Select[*tuple[Any, ...]]:
     w = workloads.c
     names = clusters.c.name.label("cluster"), w.namespace, w.kind, w.name.label("workload"), nodes.c.name.label("node")
     return (
-        select(items, items.c.per_pod_values.label("per_pod_values"), *names)
-        .join_from(items, workloads, items.c.workload_id == w.id)
+        select(*items.c["id", "uid", "name", "template_id", "body"], *names)
+        .join_from(items, workloads, refers_to(items, items.c.workload_id, workloads))
+        .outerjoin(nodes, refers_to(items, items.c.node_id, nodes))
+        .outerjoin(label_sets, refers_to(items, items.c.label_set_id, label_sets))
         .join(clusters, clusters.c.id == w.cluster_id)
-        .outerjoin(nodes, nodes.c.id == items.c.node_id)
-        .outerjoin(series, series.c.id == items.c.series_id)
-        .where(*filters.on_workloads(), *filters.on_series())
+        .where(*filters.on_workloads(), *filters.on_labels())
     )
 
 
-def _document_ids(row: ItemRow) -> tuple[int, int, int]:
-    return row.metadata_id, row.spec_id, row.explanation_id
-
-
-def _how_many_fit(connection: Connection, rows: Sequence[ItemRow]) -> int:
-    """How many of the rows make a page of at most MAX_PAGE_BYTES, but at least one."""
-    ids = {id_ for row in rows for id_ in _document_ids(row)}
-    lengths = _by_id(connection, documents.c.id, func.octet_length(documents.c.body), ids)
-    so_far = list(accumulate(sum(lengths[id_] for id_ in _document_ids(row)) for row in rows))
-    return max(1, bisect_right(so_far, MAX_PAGE_BYTES))
-
-
 def _describe(connection: Connection, rows: Sequence[ItemRow]) -> list[StoredItem]:
-    item_holds = _declared_holds(connection, [row for row in rows if row.uid is None])
+    """Gives as many of the rows as make a page of MAX_PAGE_BYTES, but at least one."""
+    templates = item_texts.by_id(connection, {row.template_id for row in rows})
+    item_holds = _holds(connection, [row.id for row in rows])
+    page: list[StoredItem] = []
+    size = 0
     for row in rows:
-        if row.facts:
-            facts = unpack_facts(row.facts, row.last_seen)
-            facts.startup_end = 0  # the end of startup changes nothing that is reserved, so it splits no hold here
-            item_holds[row.id] = facts.holds(row.id, row.node_id, row.gone_at)
-    bodies = _by_id(connection, documents.c.id, documents.c.body, {id_ for row in rows for id_ in _document_ids(row)})
-    series_ids = {hold.series_id for each in item_holds.values() for hold in each}
-    shapes = {
-        id_: from_json(text, Shape) for id_, text in _by_id(connection, series.c.id, series.c.shape, series_ids).items()
-    }
-    return [_stored_item(row, bodies, _with_sizes(item_holds[row.id], shapes)) for row in rows]
+        uid = unpack_uid(row.uid) if row.uid else None
+        text = templates[row.template_id].unpack(row.body, row.name, uid)
+        if (size := size + sum(map(len, text))) > MAX_PAGE_BYTES and page:
+            break
+        page.append(_stored_item(row, uid, text, item_holds[row.id]))
+    return page
 
 
-def _stored_item(row: ItemRow, bodies: Mapping[int, str], item_holds: list[ItemHold]) -> StoredItem:
-    uid = unpack_uid(row.uid) if row.uid else None
+def _stored_item(row: ItemRow, uid: str | None, text: ItemText, item_holds: list[ItemHold]) -> StoredItem:
     return StoredItem(
-        **asdict(from_json(bodies[row.explanation_id], Explanation)),
+        **asdict(from_json(text.explanation, Explanation)),
         id=row.id,
         cluster=row.cluster,
         namespace=row.namespace,
@@ -139,42 +123,28 @@ def _stored_item(row: ItemRow, bodies: Mapping[int, str], item_holds: list[ItemH
         uid=uid,
         node=row.node,
         workload=WorkloadName(row.kind, row.workload),
-        metadata=templates.fill(bodies[row.metadata_id], row.name, uid, row.node, row.per_pod_values),
-        spec=templates.fill(bodies[row.spec_id], row.name, uid, row.node, row.per_pod_values),
+        metadata=Raw(text.metadata),
+        spec=Raw(text.spec),
         holds=item_holds,
     )
 
 
-def _with_sizes(some: list[Hold], shapes: Mapping[int, Shape]) -> list[ItemHold]:
-    """Leaves out the holds whose series went with a forgotten workload."""
-    return [
-        ItemHold(
-            as_datetime(h.start), None if h.end == FOREVER else as_datetime(h.end), h.pods, shape.requests, shape.limits
-        )
-        for h in some
-        if (shape := shapes.get(h.series_id))
-    ]
-
-
-def _declared_holds(connection: Connection, manifests: Sequence[ItemRow]) -> dict[int, list[Hold]]:
-    """By item id. Declaring the same manifest again makes a new row, which is joined to the one before."""
-    found: dict[int, list[Hold]] = defaultdict(list)
-    if not manifests:
-        return found
+def _holds(connection: Connection, item_ids: Sequence[int]) -> dict[int, list[ItemHold]]:
+    """Gives each item's holds. Those that only the end of startup or a repeated declaration keeps apart are joined."""
     h = holds.c
-    given = bulk.unnest((h.workload_id, h.item_id), [(row.workload_id, row.id) for row in manifests])
-    query = (
-        select(*HOLD_COLUMNS)
-        .join_from(given, holds, tuple_(h.workload_id, h.item_id) == tuple_(*given.c))
-        .join(workloads, workloads.c.id == h.workload_id)
-        .where(h.start_at < func.coalesce(workloads.c.first_observed_at, FOREVER))
-        .order_by(h.start_at)
-    )
-    for hold in map(Hold._make, connection.execute(query)):
-        own = found[hold.item_id]
-        own.append(own.pop()._replace(end=hold.end) if own and own[-1].end == hold.start else hold)
+    query = select(h.item_id, h.start_at, h.end_at, h.pods, h.label_set_id, sizes.c.shape)
+    query = query.join(sizes, refers_to(holds, h.size_id, sizes)).where(bulk.is_any(h.item_id, item_ids))
+    found: dict[int, list[ItemHold]] = defaultdict(list)
+    continues = None
+    for row in connection.execute(query.order_by(h.item_id, h.start_at)):
+        end, state = (
+            None if row.end_at == FOREVER else as_datetime(row.end_at),
+            (row.item_id, row.label_set_id, row.shape),
+        )
+        if continues == (state, row.start_at):
+            found[row.item_id][-1].end = end
+        else:
+            shape = from_json(row.shape, Shape)
+            found[row.item_id].append(ItemHold(as_datetime(row.start_at), end, row.pods, shape.requests, shape.limits))
+        continues = state, row.end_at
     return found
-
-
-def _by_id(connection: Connection, id_column: Column[int], value: ColumnElement[Any], ids: set[int]) -> dict[int, Any]:
-    return dict(connection.execute(select(id_column, value).where(bulk.is_any(id_column, ids))).all()) if ids else {}

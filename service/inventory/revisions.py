@@ -5,19 +5,21 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 from msgspec.structs import asdict
-from sqlalchemy import Connection, Select, func, null, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, func, null, select, tuple_, union
 
 from service.auth.context import Context
 from service.calculator.shapes import ContainerChange, Shape, container_changes
-from service.db.tables import declarations, holds, series
-from service.db.workloads import WorkloadPath
+from service.db.holds import LONGEST_ROLLED_UP
+from service.db.tables import cluster_states, declarations, holds, refers_to, rollups, sizes
+from service.db.workloads import WorkloadPath, WorkloadRow
+from service.history.range_split import FORTNIGHT
 from service.inventory.paging import Listing, page_of
 from service.inventory.pods import Origin
 from service.inventory.workloads import find_workload
 from service.json_codec import from_json
 from service.kube.times import as_datetime
 
-d, h, s = declarations.c, holds.c, series.c
+d, h, s = declarations.c, holds.c, sizes.c
 
 
 class Revision(Shape):
@@ -38,10 +40,10 @@ class _RevisionRow(NamedTuple):
 def list_revisions(context: Context, path: WorkloadPath, limit: int, cursor: str | None = None) -> Listing[Revision]:
     """The declared and the observed revisions together, oldest first."""
     with context.database.reading() as connection:
-        workload_id = find_workload(connection, context, path).id
+        workload = find_workload(connection, context, path)
         by_source: dict[Origin, list[_RevisionRow]] = {
-            "declared": list(map(_RevisionRow._make, connection.execute(_declared(workload_id)))),
-            "observed": list(map(_RevisionRow._make, connection.execute(_observed(connection, workload_id)))),
+            "declared": list(map(_RevisionRow._make, connection.execute(_declared(workload)))),
+            "observed": list(map(_RevisionRow._make, connection.execute(_observed(connection, workload)))),
         }
     everything = sorted(
         (each.time, source, index) for source, some in by_source.items() for index, each in enumerate(some)
@@ -64,46 +66,64 @@ def _revision(source: Origin, history: list[_RevisionRow], index: int) -> Revisi
     )
 
 
-def _declared(workload_id: int) -> Select[int, str, int | None]:
+def _declared(workload: WorkloadRow) -> Select[int, str, int | None]:
     """The declarations whose shape or replicas differ from the one before."""
-    state = s.shape_values, d.replicas
+    state = s.shape_digest, d.replicas
     is_new = tuple_(*state).is_distinct_from(tuple_(*(func.lag(column).over(order_by=d.time) for column in state)))
     every = select(d.time, s.shape, d.replicas, is_new.label("is_new")).join_from(
-        declarations, series, s.id == d.series_id
+        declarations, sizes, refers_to(declarations, d.size_id, sizes)
     )
-    row = every.where(d.workload_id == workload_id).subquery().c
+    row = every.where(d.cluster_id == workload.cluster_id, d.workload_id == workload.id).subquery().c
     return select(row.time, row.shape, row.replicas).where(row.is_new).order_by(row.time)
 
 
-def _observed(connection: Connection, workload_id: int) -> Select[int, str, None]:
+def _observed(connection: Connection, workload: WorkloadRow) -> Select[int, str, None]:
     """The times when a shape appeared, unless the last to appear was the same.
 
     A shape appears when a hold of it starts while none of it is open.
     """
-    own_series = s.workload_id == workload_id, ~s.declared
-    if connection.execute(select(func.count(s.shape_values.distinct())).where(*own_series)).scalar_one() <= 1:
-        shape = select(s.shape).where(s.id == h.series_id).scalar_subquery()
-        first = select(h.start_at, shape, null()).where(h.workload_id == workload_id, ~h.declared)
-        return first.order_by(h.start_at).limit(1)
-    # Shapes are numbered first, because sorting small integers is several times faster.
-    numbered = select(s.id, func.dense_rank().over(order_by=s.shape_values).label("number")).where(*own_series)
+    horizon = select(cluster_states.c.pruned_before).filter_by(cluster_id=workload.cluster_id)
+    # The holds that outlast pruning are only some, and would show changes that never were.
+    own_holds = (
+        h.cluster_id == workload.cluster_id,
+        h.workload_id == workload.id,
+        ~h.declared,
+        h.end_at > connection.scalar(horizon),
+    )
+    r = rollups.c
+    in_rollups = select(r.size_id).filter_by(cluster_id=workload.cluster_id, workload_id=workload.id, span=FORTNIGHT)
+    own_sizes = (
+        s.cluster_id == workload.cluster_id,
+        s.id.in_(union(select(h.size_id).where(*own_holds, ~h.rolled_up), in_rollups)),
+    )
+
+    def shape(size_id: ColumnElement[int]) -> ColumnElement[str]:
+        return select(s.shape).where(s.cluster_id == workload.cluster_id, s.id == size_id).scalar_subquery()
+
+    if connection.execute(select(func.count(s.shape_digest.distinct())).where(*own_sizes)).scalar_one() <= 1:
+        # Rolled-up holds are short, so the first to start is among the first to end.
+        first_end = select(func.min(h.end_at)).where(*own_holds, h.rolled_up).correlate(None).scalar_subquery()
+        early = ~h.rolled_up | (h.rolled_up & (h.end_at <= first_end + LONGEST_ROLLED_UP))
+        return select(h.start_at, shape(h.size_id), null()).where(*own_holds, early).order_by(h.start_at).limit(1)
+    # Shapes are numbered first, because integers sort faster.
+    numbered = select(s.id, func.dense_rank().over(order_by=s.shape_digest).label("number")).where(*own_sizes)
     shapes = numbered.cte().prefix_with("MATERIALIZED")
     open_until = (
         func.max(h.end_at).over(partition_by=shapes.c.number, order_by=h.start_at, rows=(None, -1)).label("open_until")
     )
-    starts = select(h.start_at, h.series_id, h.resumes, shapes.c.number, open_until).join(
-        shapes, shapes.c.id == h.series_id
+    starts = select(h.start_at, h.size_id, h.resumes, shapes.c.number, open_until).join(
+        shapes, shapes.c.id == h.size_id
     )
-    start = starts.where(h.workload_id == workload_id).subquery().c
+    start = starts.where(*own_holds).subquery().c
     none_is_open = (
         start.open_until.is_(None)
         | (start.open_until < start.start_at)
         | ((start.open_until == start.start_at) & ~start.resumes)
     )
     previous = func.lag(start.number).over(order_by=(start.start_at, start.number)).label("previous")
-    appearance = select(start.start_at, start.series_id, start.number, previous).where(none_is_open).subquery().c
+    appearance = select(start.start_at, start.size_id, start.number, previous).where(none_is_open).subquery().c
     return (
-        select(appearance.start_at, select(s.shape).where(s.id == appearance.series_id).scalar_subquery(), null())
+        select(appearance.start_at, shape(appearance.size_id), null())
         .where(appearance.previous.is_distinct_from(appearance.number))
         .order_by(appearance.start_at, appearance.number)
     )

@@ -1,23 +1,29 @@
 """This window against the one before, and what made the difference."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import msgspec
+from sqlalchemy import CTE, ColumnElement, Numeric, Subquery, Text, case, cast, column, func, select, true
+from sqlalchemy.dialects.postgresql import JSONB
+
 from service.auth.context import Context
 from service.errors import InvalidError
-from service.history.sizes import NOTHING, PodSeconds
+from service.history.sizes import PODS
 from service.kube.resources import COMPUTE, in_order
-from service.reports.dimensions import WORKLOAD, Dimension, GroupNames
-from service.reports.ordering import parse_order, ranked
+from service.reports import pruned
+from service.reports.deltas import key_names, sized_deltas
+from service.reports.dimensions import WORKLOAD, Dimension, GroupNames, fields_of
+from service.reports.groups import most_rows
+from service.reports.ordering import Order, parse_order
 from service.reports.prices import Prices, cost_of
-from service.reports.query import Group, ReportQuery
+from service.reports.ranking import names_in, top
 from service.reports.request import ReportRequest
+from service.reports.selection import Selection
 from service.reports.windows import Window
 
 FIELDS = ("before", "after", "change", "more_pod_hours", "bigger_pods", "new", "gone")
-POD_TIME = ""  # in place of a resource's name
 
 
 class Change(NamedTuple):
@@ -51,67 +57,91 @@ class ChangesReport(NamedTuple):
     rows: list[ChangeRow]
 
 
-ChangeByResource = dict[str, Change]  # by resource, and under POD_TIME
+_decode = msgspec.json.Decoder(dict[str, list[int]]).decode  # by resource, the fields of a Change
 
 
 def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
     """Compares the two windows per group. Without `sort`, the largest changes in cpu come first, up or down."""
     order = parse_order(request.sort or "-cpu.magnitude", (), (*FIELDS, "magnitude"))
-    window, previous = request.window, request.window.previous()
+    window, previous, dimensions = request.window, request.window.previous(), request.group_by
     if previous.start == previous.end:
         raise InvalidError("leaves no room for a window before it", "from")
+    edges = previous.start, window.start, window.end
     with context.database.reading() as connection:
-        query = ReportQuery(connection, context.grant.narrow(request.filters), context.now)
-        # Split per workload and then add up, so that a new workload never shows as its namespace's bigger pods.
-        dimensions = tuple(dict.fromkeys((*request.group_by, WORKLOAD)))
-        by_key: dict[tuple[tuple[Dimension, Any], ...], list[ChangeByResource]] = defaultdict(list)
-        for workload in query.groups(dimensions, [previous.start, window.start, window.end]):
-            if any(bucket.by_size for bucket in workload.buckets):
-                key = tuple((each, value) for each, value in workload.key.items() if each in request.group_by)
-                by_key[key].append(_split(*workload.buckets))
-        groups = {Group(dict(key), []): _sum(each) for key, each in by_key.items()}
-        names = query.names(groups)
+        selection = Selection.of(connection, context.grant.narrow(request.filters), context.now)
+        pruned.require_exact(selection, edges)
+        pruned.check_dimensions(selection, [*dimensions, WORKLOAD], previous.start)
+        by_workload = list(dict.fromkeys((*dimensions, WORKLOAD)))
+        sized = sized_deltas(selection, by_workload, edges)
+        changes = _changes(sized.rows, dimensions, edges).c
+        keys, parts = changes[tuple(key_names(dimensions))], changes[Change._fields]
+        sorted_by = func.sum(_sorted_by(changes, order)).filter(changes.resource == order.resource)
+        groups = select(
+            *keys,
+            func.min(changes.cluster_id).label("cluster_id"),
+            func.coalesce(sorted_by, 0).label("value"),
+            _as_json(changes.resource, parts).label("changes"),
+        ).group_by(*keys)
+        totals = select(changes.resource, *map(func.sum, parts)).group_by(changes.resource).subquery().c
+        query = top(groups.subquery(), dimensions, order, request.limit or most_rows(buckets=2))
+        total = select(_as_json(totals.resource, list(totals)[1:])).scalar_subquery().label("total")
+        found = connection.execute(query.add_columns(total), sized.parameters).all()
+    count, total_text = (found[0].groups, found[0].total) if found else (0, "{}")
+    if count > len(found) and not request.limit:
+        raise InvalidError(f"the report would have over {len(found):,} rows: give limit or add a filter")
+    fields = fields_of(dimensions)
+    rows = [_row(names_in(row, fields), row.changes, request.prices) for row in found]
+    return ChangesReport(window, previous, selection.as_of, count, _row({}, total_text, request.prices), rows)
 
-    def value(group: Group) -> int:
-        change = groups[group].get(order.resource or POD_TIME, Change())
-        return abs(int(change.change)) if order.field == "magnitude" else int(getattr(change, order.field))
 
-    top = ranked(groups, names.__getitem__, value, order)[: request.limit]
-    total, rows = (
-        _row({}, _sum(groups.values()), request.prices),
-        [_row(names[g], groups[g], request.prices) for g in top],
+def _changes(by_workload: Subquery, dimensions: Sequence[Dimension], edges: Sequence[int]) -> CTE:
+    """Gives each group's key and `cluster_id`, and for each `resource` the fields of a Change.
+
+    Each workload is split by itself, so that a new one never shows as its namespace's bigger pods. More pod-hours are
+    valued at the old average size, to the millicore-second or byte-second, and the rest is from size.
+    """
+    sized, keys = by_workload.c, ("cluster_id", *key_names({*dimensions, WORKLOAD}))
+    before = case((sized.bucket == 0, sized.net * (edges[1] - edges[0]) + sized.seconds), else_=0)
+    after = sized.net * (edges[2] - edges[0]) + sized.seconds - before
+    seconds = before.label("before"), after.label("after")
+    own_seconds = (
+        func.sum(each).over(partition_by=tuple(sized[keys])).label(f"pod_seconds_{each.name}") for each in seconds
     )
-    return ChangesReport(window, previous, query.as_of, len(groups), total, rows)
+    held = select(*sized[keys], sized.amounts, *seconds, *own_seconds).subquery("held")
+
+    size = func.jsonb_each(held.c.amounts).table_valued("key", column("value", JSONB))
+    requests = (func.sum(cast(size.c.value[0], Numeric) * held.c[each]).label(each) for each in ("before", "after"))
+    per_resource = *held.c[*keys, "pod_seconds_before", "pod_seconds_after"], size.c.key.label("resource")
+    query = select(*per_resource, *requests).join_from(held, size, true()).group_by(*per_resource)
+    w = query.where(held.c.pod_seconds_before + held.c.pod_seconds_after > 0).subquery("by_workload").c
+
+    lasts = (w.pod_seconds_before > 0) & (w.pod_seconds_after > 0)
+    at_old_size = func.div(w.before * w.pod_seconds_after, w.pod_seconds_before)
+    parts = (
+        w.before,
+        w.after,
+        case((lasts, at_old_size - w.before), else_=0),
+        case((lasts, w.after - at_old_size), else_=0),
+        case((lasts, 0), else_=w.after),
+        case((lasts, 0), else_=-w.before),
+    )
+    sums = (func.sum(part).label(name) for name, part in zip(Change._fields, parts, strict=True))
+    group = w[*key_names(dimensions), "resource"]
+    return select(*group, func.min(w.cluster_id).label("cluster_id"), *sums).group_by(*group).cte("changes")
 
 
-def _split(before: PodSeconds, after: PodSeconds) -> ChangeByResource:
-    """Splits one workload's change. More pod-hours are valued at the old average size, and the rest is from size."""
-    seconds_before, seconds_after = before.total, after.total
-    old, new = before.totals(), after.totals()
-    requests = {name: (old.get(name, NOTHING)[0], new.get(name, NOTHING)[0]) for name in old | new}
-    changes = {}
-    for name, (was, now) in (requests | {POD_TIME: (seconds_before, seconds_after)}).items():
-        if not seconds_before or not seconds_after:
-            changes[name] = Change(was, now, new=now, gone=-was)
-        else:
-            more = was * (seconds_after - seconds_before) // seconds_before  # to the millicore-second or byte-second
-            changes[name] = Change(was, now, more, now - was - more)
-    return changes
+def _sorted_by(changes: Any, order: Order) -> ColumnElement[int]:
+    change = changes.after - changes.before
+    return func.abs(change) if order.field == "magnitude" else changes.get(order.field, change)
 
 
-def _sum(several: Iterable[ChangeByResource]) -> ChangeByResource:
-    by_name: dict[str, list[Change]] = defaultdict(list)
-    for changes in several:
-        for name, change in changes.items():
-            by_name[name].append(change)
-    return {name: _added(each) for name, each in by_name.items()}
+def _as_json(resource: ColumnElement[str], parts: Iterable[ColumnElement[Any]]) -> ColumnElement[str]:
+    return cast(func.json_object_agg(resource, func.json_build_array(*parts)), Text)
 
 
-def _added(changes: Iterable[Change]) -> Change:
-    return Change(*map(sum, zip(*changes, strict=True)))
-
-
-def _row(names: GroupNames, changes: ChangeByResource, prices: Prices) -> ChangeRow:
-    resources = {name: changes.get(name, Change()) for name in in_order({*COMPUTE, *changes} - {POD_TIME})}
-    costs = (Change(*(cost_of(name, part, prices) for part in resources[name])) for name in prices if name in resources)
-    return ChangeRow(names, changes.get(POD_TIME, Change()), resources, _added(costs) if prices else None)
+def _row(names: GroupNames, text: str, prices: Prices) -> ChangeRow:
+    changes = {name: Change(*parts) for name, parts in _decode(text).items()}
+    resources = {name: changes.get(name, Change()) for name in in_order({*COMPUTE, *changes} - {PODS})}
+    costs = [[cost_of(name, part, prices) for part in resources[name]] for name in prices if name in resources]
+    cost = Change(*map(sum, zip(*costs, strict=True))) if prices else None
+    return ChangeRow(names, changes.get(PODS, Change()), resources, cost)

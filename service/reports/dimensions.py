@@ -1,20 +1,22 @@
 """What a report can be grouped by. A new dimension is an entry in DIMENSIONS, and its field in GroupNames."""
 
-from collections.abc import Callable, Collection, Mapping
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict, cast
 
 from msgspec import Meta
-from sqlalchemy import ColumnElement, Connection, Subquery, Table, select
+from sqlalchemy import ColumnElement
 
-from service.db import bulk
-from service.db.tables import clusters, nodes, series, workloads
-from service.db.workloads import WorkloadPath, paths_by_id
+from service.db.tables import clusters, label_sets, nodes, workloads
+from service.db.workloads import PATH, WorkloadPath
 from service.errors import quoted
 from service.kube.names import is_qualified_name
 
 LABEL = "label:"
 MAX_DIMENSIONS = 8
+
+IdColumn = Literal["cluster_id", "workload_id", "label_set_id", "node_id"]
 
 
 class GroupNames(TypedDict, total=False):
@@ -28,61 +30,36 @@ class GroupNames(TypedDict, total=False):
     labels: dict[str, str | None]
 
 
-NameLookup = Callable[[Connection, Collection[Any]], Mapping[Any, GroupNames]]
-
-
 @dataclass(frozen=True, slots=True)
 class Dimension:
     name: str  # as `group_by` spells it
-    # What the query groups by: a column of `series`, of `workloads`, or of the sums that it is given.
-    key: Callable[[Subquery], ColumnElement[Any]] = field(compare=False)
-    # The row's fields for each value of that key.
-    names: NameLookup = field(compare=False)
-    # Whether the pods of one workload can differ in it. If so its groups have no peaks.
-    splits_workloads: bool = field(compare=False)
+    id_column: IdColumn = field(compare=False)  # of `holds`, which leads to the table that has its fields
+    fields: Mapping[str, ColumnElement[Any]] = field(compare=False)
+    by_id: bool = field(default=False, compare=False)  # each id is a group; otherwise each value of its one field is
+
+    @property
+    def splits_workloads(self) -> bool:
+        """Whether the pods of one workload can differ in it."""
+        return self.id_column not in ("cluster_id", "workload_id")
 
 
-def workload_names(path: WorkloadPath) -> GroupNames:
-    return {"cluster": path.cluster, "namespace": path.namespace, "kind": path.kind, "name": path.name}
-
-
-def _as_is(names: Callable[[Any], GroupNames]) -> NameLookup:
-    """For a key that is its own name."""
-    return lambda _, keys: {key: names(key) for key in keys}
-
-
-def _from_table(table: Table, names: Callable[[Any], GroupNames]) -> NameLookup:
-    """For a key that is an id in a table with names."""
-
-    def look_up(connection: Connection, ids: Collection[int | None]) -> dict[int | None, GroupNames]:
-        found = dict(connection.execute(select(table.c.id, table.c.name).where(bulk.is_any(table.c.id, ids))).all())
-        return {id_: names(found.get(id_)) for id_ in ids}
-
-    return look_up
-
-
-def _workloads(connection: Connection, ids: Collection[int]) -> dict[int, GroupNames]:
-    return {id_: workload_names(path) for id_, path in paths_by_id(connection, ids).items()}
-
-
-CLUSTER = Dimension("cluster", lambda sums: sums.c.cluster_id, _from_table(clusters, lambda n: {"cluster": n}), False)
-NAMESPACE = Dimension("namespace", lambda _: workloads.c.namespace, _as_is(lambda n: {"namespace": n}), False)
-WORKLOAD = Dimension("workload", lambda _: series.c.workload_id, _workloads, False)
-KIND = Dimension("kind", lambda _: workloads.c.kind, _as_is(lambda kind: {"kind": kind}), False)
-NODE = Dimension("node", lambda sums: sums.c.node_id, _from_table(nodes, lambda name: {"node": name}), True)
+CLUSTER = Dimension("cluster", "cluster_id", {"cluster": clusters.c.name}, by_id=True)
+NAMESPACE = Dimension("namespace", "workload_id", {"namespace": workloads.c.namespace})
+WORKLOAD = Dimension("workload", "workload_id", dict(zip(WorkloadPath._fields, PATH, strict=True)), by_id=True)
+KIND = Dimension("kind", "workload_id", {"kind": workloads.c.kind})
+NODE = Dimension("node", "node_id", {"node": nodes.c.name}, by_id=True)
 
 DIMENSIONS = {dimension.name: dimension for dimension in (CLUSTER, NAMESPACE, WORKLOAD, KIND, NODE)}
 
 
 def label(key: str) -> Dimension:
-    return Dimension(LABEL + key, lambda _: series.c.labels[key].astext, _as_is(lambda v: {"labels": {key: v}}), True)
+    return Dimension(LABEL + key, "label_set_id", {LABEL + key: label_sets.c.labels[key].astext.collate("C")})
 
 
 def parse_dimensions(names: Collection[str]) -> tuple[Dimension, ...]:
-    dimensions = tuple(map(_parse_dimension, names))
-    if not 0 < len(dimensions) <= MAX_DIMENSIONS:
+    if not 0 < len(names) <= MAX_DIMENSIONS:
         raise ValueError(f"must name from 1 to {MAX_DIMENSIONS} things to group by")
-    return dimensions
+    return tuple(map(_parse_dimension, dict.fromkeys(names)))
 
 
 def _parse_dimension(name: str) -> Dimension:
@@ -93,8 +70,18 @@ def _parse_dimension(name: str) -> Dimension:
     raise ValueError(f"{quoted(name)} must be one of {', '.join(DIMENSIONS)} or label:KEY")
 
 
-def merged_names(first: GroupNames, second: GroupNames) -> GroupNames:
-    merged = first | second
-    if "labels" in first and "labels" in second:
-        merged["labels"] = first["labels"] | second["labels"]
-    return merged
+def fields_of(dimensions: Iterable[Dimension]) -> dict[str, Dimension]:
+    """Lists the fields of a row in order, each with a dimension that has it."""
+    in_order = sorted(dimensions, key=lambda dimension: dimension != CLUSTER)
+    return {name: dimension for dimension in in_order for name in dimension.fields}
+
+
+def group_names(fields: Iterable[str], values: Sequence[str | None]) -> GroupNames:
+    """Puts the values of `fields_of` together, with the labels in a mapping of their own."""
+    names: dict[str, Any] = {}
+    for name, value in zip(fields, values, strict=True):
+        if name.startswith(LABEL):
+            names.setdefault("labels", {})[name.removeprefix(LABEL)] = value
+        else:
+            names[name] = value and sys.intern(value)  # most repeat in many groups
+    return cast(GroupNames, names)

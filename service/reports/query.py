@@ -1,189 +1,131 @@
-"""Reads the hours and peaks of groups of pods: what every report is made from."""
+"""Reads the hours and peaks of groups of pods: from timelines where they can answer, else from rollups and holds."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
-from operator import getitem
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
-from service.db import clusters, peak_series, workloads
-from service.db.filters import Filters
-from service.db.peak_series import PeakScope
-from service.db.tables import holds
-from service.errors import InvalidError
-from service.history import range_split
-from service.history.sizes import PodSeconds, Size
-from service.reports.dimensions import CLUSTER, NAMESPACE, WORKLOAD, Dimension, GroupNames, merged_names
-from service.reports.sums import BucketSum, Key, Source, Sums, WindowSum
-
-MAX_ROWS = 100_000
-MAX_CELLS = 5_000_000
-
-Peaks = dict[str, list[int]]  # per measure, a peak for each bucket
-
-
-@dataclass(slots=True, eq=False)
-class Group:
-    key: dict[Dimension, Any]
-    buckets: list[PodSeconds]
-    cluster_ids: set[int] = field(default_factory=set)
-
-    def whole(self) -> PodSeconds:
-        return self.buckets[0] if len(self.buckets) == 1 else merged(self.buckets)
-
-
-class _Part(NamedTuple):
-    """What one source adds to one group."""
-
-    source: Source
-    key: Key
-    buckets: list[PodSeconds]
-    has_open_pods: bool
-
-
-def merged(parts: Iterable[PodSeconds]) -> PodSeconds:
-    total = PodSeconds()
-    for each in parts:
-        total.include(each)
-    return total
+from service.db import bulk, workloads
+from service.db.tables import namespaces
+from service.history.timelines import Scope, Timeline
+from service.reports import sums, timeline_figures
+from service.reports.dimensions import CLUSTER, NAMESPACE, WORKLOAD, Dimension, fields_of, group_names
+from service.reports.groups import Group, Key, added, check_rows, merged, pack
+from service.reports.selection import Selection
+from service.reports.timeline_figures import OwnerFigures
 
 
 class ReportQuery:
-    """Answers for the pods that some filters leave, within one transaction."""
+    """Answers for one grouping of some pods, within one transaction."""
 
-    def __init__(self, connection: Connection, filters: Filters, now: int) -> None:
-        self._connection, self._filters, self._now = connection, filters, now
-        self._clusters = {cluster.id: cluster for cluster in clusters.matching(connection, filters)}
-        self._sources: list[Source] = []
-        for id_, cluster in self._clusters.items():
-            if cluster.as_of is not None:
-                self._sources.append(Source(id_, False, cluster.as_of))
-            if (
-                connection.scalar(select(func.min(holds.c.start_at)).filter_by(cluster_id=id_, declared=True))
-                is not None
-            ):
-                self._sources.append(Source(id_, True, max(now, cluster.as_of or 0)))
-        self._few_workloads = workloads.few_ids(connection, filters)
+    def __init__(self, connection: Connection, selection: Selection, dimensions: Sequence[Dimension]) -> None:
+        self.connection, self.selection, self.dimensions = connection, selection, dimensions
 
-    @property
-    def as_of(self) -> int | None:
-        return min((source.until for source in self._sources if not source.declared), default=None)
+    def groups(self, start: int, end: int, only: Collection[Key] | None = None) -> list[Group]:
+        """Lists the groups that have hours in the window, or that are live in it."""
+        if self._is_by_namespace_or_cluster and start >= self.selection.pruned_before:
+            return self._groups_from_timelines((start, end))
+        if only is not None and not only:
+            return []
+        groups = list(sums.groups(self.connection, self.selection, self.dimensions, (start, end), only))
+        check_rows(len(groups), 1)
+        return groups
 
-    def groups(
-        self, dimensions: Sequence[Dimension], edges: Sequence[int], only: Collection[Group] | None = None
-    ) -> list[Group]:
-        """Each group that has hours between the edges, or that is live there."""
-        dimensions = sorted(dimensions, key=lambda dimension: dimension != CLUSTER)  # the order of CSV columns
-        workload_ids = self._few_workloads
-        if only is not None and WORKLOAD in dimensions and len(only) <= workloads.FEW:
-            workload_ids = list({group.key[WORKLOAD] for group in only})
-        sums = Sums(self._connection, self._sources, dimensions, self._filters, workload_ids)
-        parts = (
-            _window_parts(sums.over_window(*edges)) if len(edges) == 2 else _bucket_parts(sums.per_bucket(edges), edges)
-        )
-        wanted = None if only is None else {tuple(group.key.values()) for group in only}
-        groups: dict[Key, Group] = {}
-        for source, key, buckets, has_open_pods in parts:
-            # A pod that starts at the very second of `until` is live, although it has no hours yet.
-            is_live = (
-                has_open_pods and edges[0] <= source.until and (source.until < edges[-1] or edges[-1] >= self._now)
-            )
-            if (wanted is not None and key not in wanted) or not (is_live or any(each.by_size for each in buckets)):
-                continue
-            if group := groups.get(key):
-                group.buckets = [merged(pair) for pair in zip(group.buckets, buckets, strict=True)]
-            else:
-                group = groups[key] = Group(dict(zip(dimensions, key, strict=True)), buckets)
-            group.cluster_ids.add(source.cluster_id)
-        return list(groups.values())
+    def fill(self, groups: Sequence[Group], edges: Sequence[int], *, peaks: bool) -> None:
+        """Cuts groups of the whole window into buckets, and adds their peaks."""
+        check_rows(len(groups), len(edges) - 1)
+        with_peaks = {group for group in groups if peaks and self.peak_owner(group)}
+        if len(edges) > 2 and groups:
+            for group in groups:
+                group.packed_amount_seconds = pack({})
+            if self._timelines_have_hours(edges[0], of_workloads=peaks or len(groups) <= workloads.FEW):
+                self._fill_from_timelines(set(groups), with_peaks, edges)
+                return
+            by_key = {group.key: group for group in groups}
+            for stepped in sums.groups(self.connection, self.selection, self.dimensions, edges, by_key):
+                by_key[stepped.key].packed_amount_seconds = stepped.packed_amount_seconds
+        self._fill_from_timelines(set(), with_peaks, edges)
 
-    def names(self, groups: Collection[Group]) -> dict[Group, GroupNames]:
-        dimensions = next((group.key for group in groups), ())
-        by_key = [each.names(self._connection, {group.key[each] for group in groups}) for each in dimensions]
-        return {group: reduce(merged_names, map(getitem, by_key, group.key.values()), GroupNames()) for group in groups}
+    def _fill_from_timelines(self, with_hours: set[Group], with_peaks: set[Group], edges: Sequence[int]) -> None:
+        clusters = self.selection.clusters
+        by_owner = {
+            owner: group
+            for group in with_hours | with_peaks
+            for owner in self._owners(group, [group.only_cluster_id] if group.only_cluster_id else clusters)
+        }
+        for owner, figures in timeline_figures.read(self.connection, self.selection, by_owner, edges):
+            if (group := by_owner[owner]) in with_hours:
+                group.packed_amount_seconds = pack(added([group.amount_seconds, figures.amount_seconds()]))
+            if group in with_peaks:
+                group.packed_peaks, group.pruned_before = (
+                    pack(figures.peaks()),
+                    clusters[owner.cluster_id].pruned_before,
+                )
 
-    def peaks(
-        self, groups: Collection[Group], edges: Sequence[int], measure: str | None = None
-    ) -> dict[Group, Peaks | None]:
-        """Each group's peaks. None unless it is exactly one workload, one namespace of one cluster, or one cluster."""
-        in_namespace = self._filters.namespaces is not None or any(NAMESPACE in group.key for group in groups)
-        namespace_ids = workloads.namespace_ids(self._connection, self._clusters) if in_namespace else {}
-        # The full peak series holds until as_of. From there on only declarations count.
-        spans: dict[int, dict[bool, list[int]]] = defaultdict(dict)
-        for source in self._sources:
-            since = (self._clusters[source.cluster_id].as_of or 0) if source.declared else 0
-            spans[source.cluster_id][source.declared] = [max(edge, since) for edge in source.clipped(edges)]
-        wanted: dict[Group, dict[int, list[int]]] = {}
-        for group in groups:
-            if not group.cluster_ids:
-                wanted[group] = {}
-            elif owner := self._peak_owner(group, namespace_ids):
-                own_spans = spans[min(group.cluster_ids)]
-                wanted[group] = {peak_series.id_of(*owner, declared): span for declared, span in own_spans.items()}
-        edges_by_id = {id_: span for each in wanted.values() for id_, span in each.items()}
-        found = peak_series.bucket_peaks(self._connection, edges_by_id, measure)
-        return {group: _highest(found[id_] for id_ in wanted[group]) if group in wanted else None for group in groups}
-
-    def _peak_owner(self, group: Group, namespace_ids: dict[tuple[int, str], int]) -> tuple[PeakScope, int] | None:
-        filters, key = self._filters, group.key
-        if filters.selector or len(group.cluster_ids) > 1 or any(dimension.splits_workloads for dimension in key):
+    def peak_owner(self, group: Group) -> Timeline | None:
+        """Gives the timeline that has just the group's pods: that of a workload, a namespace or a cluster."""
+        in_several = NAMESPACE not in self.dimensions and len(self.selection.filters.namespaces or ()) > 1
+        if not group.only_cluster_id or (in_several and not self.is_by_whole_workloads):
             return None
-        if WORKLOAD in key:
-            return PeakScope.WORKLOAD, key[WORKLOAD]
-        if (
-            filters.kinds is not None
-            or filters.names is not None
-            or filters.search
-            or key.keys() - {CLUSTER, NAMESPACE}
-        ):
-            return None
-        (cluster_id,) = group.cluster_ids
-        namespaces = (key[NAMESPACE],) if NAMESPACE in key else filters.namespaces
-        if namespaces is None:
-            return PeakScope.CLUSTER, cluster_id
-        return (PeakScope.NAMESPACE, namespace_ids[cluster_id, namespaces[0]]) if len(namespaces) == 1 else None
+        owners = self._owners(group, [group.only_cluster_id])
+        return owners[0] if owners else None
 
+    @cached_property
+    def is_by_whole_workloads(self) -> bool:
+        is_split = self.selection.filters.selector or any(each.splits_workloads for each in self.dimensions)
+        return WORKLOAD in self.dimensions and not is_split
 
-def _window_parts(sums: Iterable[WindowSum]) -> list[_Part]:
-    seconds: dict[tuple[Source, Key], PodSeconds] = defaultdict(PodSeconds)
-    with_open_pods = set()
-    for source, key, size, open_pods, pod_seconds in sums:
-        by_size = seconds[source, key].by_size
-        if pod_seconds:
-            by_size[size] = pod_seconds
-        if open_pods:
-            with_open_pods.add((source, key))
-    return [_Part(*part, [each], part in with_open_pods) for part, each in seconds.items()]
+    @cached_property
+    def _is_by_namespace_or_cluster(self) -> bool:
+        return self.selection.has_whole_namespaces and {*self.dimensions} <= {CLUSTER, NAMESPACE}
 
+    def _timelines_have_hours(self, start: int, *, of_workloads: bool) -> bool:
+        """For many workloads SQL is faster, unless their timelines are read for peaks anyway."""
+        by_workload = self.is_by_whole_workloads and of_workloads
+        return (by_workload or self._is_by_namespace_or_cluster) and start >= self.selection.pruned_before
 
-def _bucket_parts(sums: Iterable[BucketSum], edges: Sequence[int]) -> list[_Part]:
-    deltas: dict[tuple[Source, Key], dict[Size, dict[int, tuple[int, int]]]] = defaultdict(lambda: defaultdict(dict))
-    for source, key, size, bucket, net, area in sums:
-        deltas[source, key][size][bucket] = net, area
-    count = len(edges) - 1
-    if len(deltas) * count > MAX_ROWS or sum(map(len, deltas.values())) * count > MAX_CELLS:
-        raise InvalidError(
-            f"the report would have over {MAX_ROWS:,} rows: give limit, lengthen the step or add a filter"
+    def _owners(self, group: Group, cluster_ids: Collection[int]) -> list[Timeline]:
+        """Lists the timelines that together have just the group's pods in these clusters, if there are such."""
+        key = dict(zip(self.dimensions, group.key, strict=True))
+        if self.is_by_whole_workloads:
+            return [Timeline(id_, Scope.WORKLOAD, key[WORKLOAD]) for id_ in cluster_ids]
+        if not self._is_by_namespace_or_cluster:
+            return []
+        if (names := [key[NAMESPACE]] if NAMESPACE in key else self.selection.filters.namespaces) is None:
+            return [Timeline(id_, Scope.CLUSTER, id_) for id_ in cluster_ids]
+        known = self._namespaces
+        return [known[id_, name] for id_ in cluster_ids for name in set(names) if (id_, name) in known]
+
+    def _groups_from_timelines(self, edges: Sequence[int]) -> list[Group]:
+        selection, fields = self.selection, fields_of(self.dimensions)
+        namespace_names: dict[Timeline, str | None]
+        if NAMESPACE in self.dimensions or selection.filters.namespaces is not None:
+            namespace_names = {owner: name for (_, name), owner in self._namespaces.items()}
+        else:
+            namespace_names = {Timeline(id_, Scope.CLUSTER, id_): None for id_ in selection.clusters}
+        parts: dict[Key, list[Group]] = defaultdict(list)
+        for owner, figures in timeline_figures.read(self.connection, selection, namespace_names, edges):
+            cluster, namespace = selection.clusters[owner.cluster_id], namespace_names[owner]
+            if (amount_seconds := figures.amount_seconds()) or self._is_live(cluster.id, figures, edges):
+                key = tuple(cluster.id if dimension == CLUSTER else namespace for dimension in self.dimensions)
+                names = group_names(
+                    fields, [cluster.name if each == CLUSTER else namespace for each in fields.values()]
+                )
+                parts[key].append(Group(key, names, cluster.id, pack(amount_seconds)))
+        return [merged(key, each[0].names, each) for key, each in parts.items()]
+
+    def _is_live(self, cluster_id: int, figures: OwnerFigures, edges: Sequence[int]) -> bool:
+        return any(
+            self.selection.shows_open_holds(self.selection.until(cluster_id, declared=declared), edges)
+            and figures.open_pods(declared=declared)
+            for declared in (False, True)
         )
-    clipped = {source: source.clipped(edges) for source in {source for source, _ in deltas}}
-    ends_of_open_holds = count + 1
-    parts = []
-    for (source, key), by_size in deltas.items():
-        buckets = [PodSeconds() for _ in range(count)]
-        for size, by_bucket in by_size.items():
-            for each, seconds in zip(buckets, range_split.pod_seconds(clipped[source], by_bucket), strict=True):
-                if seconds:
-                    each.by_size[size] = seconds
-        parts.append(_Part(source, key, buckets, any(ends_of_open_holds in each for each in by_size.values())))
-    return parts
 
-
-def _highest(alternatives: Iterable[Peaks]) -> Peaks:
-    highest: Peaks = {}
-    for peaks in alternatives:
-        for measure, buckets in peaks.items():
-            highest[measure] = list(map(max, highest[measure], buckets)) if measure in highest else buckets
-    return highest
+    @cached_property
+    def _namespaces(self) -> dict[tuple[int, str], Timeline]:
+        """The timelines of the namespaces that the filters leave, by cluster id and name."""
+        n, names = namespaces.c, self.selection.filters.namespaces
+        query = select(n.cluster_id, n.name, n.id).where(bulk.is_any(n.cluster_id, self.selection.clusters))
+        rows = self.connection.execute(query if names is None else query.where(n.name.in_(names)))
+        return {(cluster_id, name): Timeline(cluster_id, Scope.NAMESPACE, id_) for cluster_id, name, id_ in rows}

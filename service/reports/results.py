@@ -1,15 +1,20 @@
 """What a report gives. Every figure is exact: the API and the dashboard divide them into hours and averages."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise, repeat
 
 from msgspec import Struct
 
-from service.history.sizes import NOTHING, PODS, PodSeconds, peak_measure
+from service.errors import WarningMessage
+from service.history.sizes import POD_COUNT, PODS, measures_of
 from service.kube.resources import COMPUTE, in_order
 from service.reports.dimensions import GroupNames
+from service.reports.groups import Group
 from service.reports.prices import Prices, cost_of
-from service.reports.query import Peaks
 from service.reports.windows import Window
 
 
@@ -40,35 +45,61 @@ class ReportRow(Struct, gc=False):
         return self.end - self.start
 
 
+@dataclass(frozen=True, slots=True)
+class ReportRows:
+    """Group by group, and within a group in order of time. Each is made as it is read, since there can be very many."""
+
+    groups: Sequence[Group]
+    edges: Sequence[int]
+    prices: Prices
+
+    def __len__(self) -> int:
+        return len(self.groups) * (len(self.edges) - 1)
+
+    def __iter__(self) -> Iterator[ReportRow]:
+        for group in self.groups:
+            yield from self._rows_of(group)
+
+    def samples(self) -> Iterator[ReportRow]:
+        """Yields a row for each set of resources that groups have. Between them they have every field of any row."""
+        by_resources = {_resources(tuple(group.amount_seconds)): group for group in self.groups}
+        return (next(self._rows_of(group)) for group in by_resources.values())
+
+    def _rows_of(self, group: Group) -> Iterator[ReportRow]:
+        """Each has every resource that the group has in any bucket."""
+        zeros, unknown = [0] * (len(self.edges) - 1), [None] * (len(self.edges) - 1)
+        amount_seconds, all_peaks = group.amount_seconds, group.peaks
+
+        def peaks(name: str) -> Sequence[int | None]:
+            if all_peaks is None:
+                return unknown
+            pruned = bisect_left(self.edges, group.pruned_before)
+            return [*unknown[:pruned], *all_peaks.get(name, zeros)[pruned:]]
+
+        sums, by_resource = amount_seconds.get, {}
+        for name in _resources(tuple(amount_seconds)):
+            request, limit, *_ = measures = measures_of(name)
+            by_resource[name] = map(ResourceSums, *map(sums, measures, repeat(zeros)), peaks(request), peaks(limit))
+        for (start, end), pod_seconds, pods_peak in zip(
+            pairwise(self.edges), sums(POD_COUNT, zeros), peaks(POD_COUNT), strict=True
+        ):
+            resources = {name: next(each) for name, each in by_resource.items()}
+            for name in resources.keys() & self.prices.keys():
+                resources[name].cost = cost_of(name, resources[name].request, self.prices)
+            cost = sum((each.cost for each in resources.values() if each.cost), Fraction()) if self.prices else None
+            yield ReportRow(start, end, group.names, pod_seconds, pods_peak, resources, cost)
+
+
+@lru_cache(maxsize=1024)
+def _resources(measures: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(in_order({*COMPUTE, *(name.rpartition(".")[0] for name in measures)} - {PODS}))
+
+
 class Report(Struct):
     window: Window
     as_of: int | None
     step: str | None
     groups: int | None  # how many there are before the limit; None for a single workload
     total: ReportRow
-    rows: list[ReportRow]
-
-
-def rows_of(
-    names: GroupNames, edges: Sequence[int], buckets: Sequence[PodSeconds], peaks: Peaks | None, prices: Prices
-) -> Iterator[ReportRow]:
-    """One group's rows. Each has every resource that the group has in any bucket."""
-
-    def peaks_of(measure: str) -> Sequence[int | None]:
-        return [None] * len(buckets) if peaks is None else peaks.get(measure) or [0] * len(buckets)
-
-    totals = [bucket.totals() for bucket in buckets]
-    resource_peaks = [
-        (name, peaks_of(peak_measure(name, "request")), peaks_of(peak_measure(name, "limit")))
-        for name in in_order((*COMPUTE, *(name for each in totals for name in each)))
-    ]
-    for index, (bucket, sums, pods_peak) in enumerate(zip(buckets, totals, peaks_of(PODS), strict=True)):
-        resources = {}
-        for name, request_peaks, limit_peaks in resource_peaks:
-            request, limit, sidecar, phased, releasable = sums.get(name, NOTHING)
-            cost = cost_of(name, request, prices) if name in prices else None
-            resources[name] = ResourceSums(
-                request, limit, sidecar, phased, releasable, request_peaks[index], limit_peaks[index], cost
-            )
-        cost = sum((each.cost for each in resources.values() if each.cost), Fraction()) if prices else None
-        yield ReportRow(edges[index], edges[index + 1], names, bucket.total, pods_peak, resources, cost)
+    rows: ReportRows
+    warnings: list[WarningMessage]

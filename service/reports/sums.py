@@ -1,156 +1,147 @@
-"""The one SQL query behind every report: sums of deltas per source, group, size and bucket."""
+"""Hours per group and bucket from rollups and holds, for any grouping and filter. Postgres multiplies sizes in."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Subquery, cast, column, func, select, text
-
-from service.db.bulk import array_literal
-from service.db.filters import Filters
-from service.db.tables import series, workloads
-from service.errors import InvalidError
-from service.history import range_split
-from service.history.range_split import WeightedRange
-from service.history.sizes import Size
-from service.reports.dimensions import NODE, Dimension
-
-MAX_SUMS = 1_000_000
-
-Key = tuple[Any, ...]  # a value for each dimension
-
-
-class Source(NamedTuple):
-    """One cluster's observed holds, or its declared ones. They count up to `until`: `as_of`, or now if declared."""
-
-    cluster_id: int
-    declared: bool
-    until: int
-
-    def clipped(self, edges: Sequence[int]) -> list[int]:
-        return [min(edge, self.until) for edge in edges]
-
-
-class WindowSum(NamedTuple):
-    source: Source
-    key: Key
-    size: Size
-    open_pods: int
-    pod_seconds: int
-
-
-class BucketSum(NamedTuple):
-    """`history.range_split.pod_seconds` explains the last three."""
-
-    source: Source
-    key: Key
-    size: Size
-    bucket: int
-    net: int
-    area: int
-
-
-RANGE_COLUMNS = {
-    "source": "int4",
-    "cluster_id": "int4",
-    "declared": "bool",
-    "bucket": "int4",
-    "span": "int4",
-    **dict.fromkeys(("low", "high", "net_factor", "constant", "slope"), "int8"),
-}
-RANGES = "unnest({}) AS range({})".format(
-    ", ".join(f"CAST(:{name} AS {type_}[])" for name, type_ in RANGE_COLUMNS.items()), ", ".join(RANGE_COLUMNS)
+import msgspec
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Connection,
+    Numeric,
+    Row,
+    Subquery,
+    Text,
+    any_,
+    bindparam,
+    case,
+    cast,
+    column,
+    func,
+    literal,
+    select,
+    true,
 )
-# Each range is one scan of an index. OFFSET 0 keeps it so: flattened, the planner would rather scan the cluster.
-DELTAS = """
-    SELECT range.source, range.cluster_id, range.bucket, series_id, node_id, range.net_factor * net AS net,
-        net * (range.constant + range.slope * time) + range.slope * weighted_delta AS area
-    FROM {ranges}, LATERAL (
-        SELECT series_id, NULL::int4 AS node_id, net, start_at AS time, moment AS weighted_delta FROM rollups
-        WHERE range.span > 1 AND {scope} AND span = range.span AND start_at >= range.low AND start_at < range.high
-        UNION ALL
-        SELECT series_id, node_id, pods::int8, start_at, 0::int8 FROM holds
-        WHERE range.span = 1 AND {scope} AND start_at >= range.low AND start_at < range.high
-        UNION ALL
-        SELECT series_id, node_id, -pods::int8, end_at, 0::int8 FROM holds
-        WHERE range.span = 1 AND {scope} AND end_at >= range.low AND end_at < range.high
-        OFFSET 0
-    ) delta
-"""
-IN_CLUSTER = "cluster_id = range.cluster_id AND declared = range.declared"
-# Written so that only the indexes that begin with the workload apply.
-IN_WORKLOADS = (
-    "workload_id = ANY(CAST(:workloads AS int4[])) AND cluster_id + 0 = range.cluster_id AND declared = range.declared"
-)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from service.db import bulk
+from service.db.bulk import AnySelect
+from service.history.buckets import PerBucket, integrals
+from service.history.sizes import Amounts, measures_of
+from service.reports.deltas import CACHED_STATEMENTS, key_names, sized_deltas
+from service.reports.dimensions import WORKLOAD, Dimension, fields_of
+from service.reports.groups import Group, Key, most_rows, pack
+from service.reports.ranking import Ranking, Weights, key_in, names_in, top, with_names
+from service.reports.selection import Selection
+
+# For each resource and bucket: each of Amounts times `seconds`, then, if there are several buckets, times `net`.
+_decode = msgspec.json.Decoder(list[tuple[str, int, list[int]]]).decode
 
 
-@dataclass(frozen=True, slots=True)
-class Sums:
-    connection: Connection
-    sources: Sequence[Source]
-    dimensions: Sequence[Dimension]
-    filters: Filters
-    workload_ids: Collection[int] | None  # all that the filters leave, if they are few
-
-    def over_window(self, start: int, end: int) -> list[WindowSum]:
-        ranges = [
-            range_split.single_bucket_ranges(min(start, s.until), min(end, s.until), end >= s.until, self._spans())
-            for s in self.sources
-        ]
-        return [
-            WindowSum(self.sources[source], tuple(key), size, net, area)
-            for source, _, size, net, area, *key in self._rows(ranges)
-        ]
-
-    def per_bucket(self, edges: Sequence[int]) -> list[BucketSum]:
-        ranges = [
-            range_split.weighted_ranges(s.clipped(edges), edges[-1] >= s.until, self._spans()) for s in self.sources
-        ]
-        return [
-            BucketSum(self.sources[source], tuple(key), size, bucket, net, area)
-            for source, bucket, size, net, area, *key in self._rows(ranges)
-        ]
-
-    def _spans(self) -> Sequence[int]:
-        """Rollups do not know nodes, so grouping by node reads every hold in or after the window."""
-        return range_split.SPANS[:1] if NODE in self.dimensions else range_split.SPANS
-
-    def _rows(self, ranges: Sequence[Sequence[WeightedRange]]) -> Sequence[tuple[Any, ...]]:
-        if not self.sources:
-            return []
-        deltas = self._deltas(ranges)
-        # Summed by series first, since integers group much faster than sizes and names.
-        per_series = [*deltas.c["source", "cluster_id", "bucket", "series_id"]]
-        per_series += [deltas.c.node_id] if NODE in self.dimensions else []
-        sums = select(*per_series, *_sums(deltas)).group_by(*per_series).subquery("sums")
-        keys = [dimension.key(sums).label(f"key_{index}") for index, dimension in enumerate(self.dimensions)]
-        query = (
-            select(sums.c.source, sums.c.bucket, series.c.size, *_sums(sums), *keys)
-            .join_from(sums, series, series.c.id == sums.c.series_id)
-            .outerjoin(workloads, workloads.c.id == series.c.workload_id)  # outer, so that Postgres drops it if unused
-            .where((sums.c.net != 0) | (sums.c.area != 0), *self.filters.on_workloads(), *self.filters.on_series())
-            .group_by(sums.c.bucket, series.c.size, sums.c.source, *keys)
-            .limit(MAX_SUMS + 1)
-        )
-        with self.connection.execute(query) as result:
-            rows: Sequence[tuple[Any, ...]] = result.cursor.fetchall()  # plain tuples: there can be very many
-        if len(rows) > MAX_SUMS:
-            raise InvalidError("the report would be too large: lengthen the step, group by less or add a filter")
-        return rows
-
-    def _deltas(self, ranges: Sequence[Sequence[WeightedRange]]) -> Subquery:
-        rows = [
-            (index, source.cluster_id, source.declared, *each)
-            for index, source in enumerate(self.sources)
-            for each in ranges[index]
-        ]
-        arrays = dict(zip(RANGE_COLUMNS, map(array_literal, zip(*rows, strict=True)), strict=True))
-        if self.workload_ids is not None:
-            arrays["workloads"] = array_literal(self.workload_ids)
-        statement = text(DELTAS.format(ranges=RANGES, scope=IN_CLUSTER if self.workload_ids is None else IN_WORKLOADS))
-        columns = "source", "cluster_id", "bucket", "series_id", "node_id", "net", "area"
-        return statement.bindparams(**arrays).columns(*map(column, columns)).subquery("deltas")
+def groups(
+    connection: Connection,
+    selection: Selection,
+    dimensions: Sequence[Dimension],
+    edges: Sequence[int],
+    only: Collection[Key] | None = None,
+) -> Iterator[Group]:
+    """Gives the groups that have hours between the edges, and with a single bucket also those that are live."""
+    if only is not None and WORKLOAD in dimensions:
+        selection = replace(selection, workload_ids={key[dimensions.index(WORKLOAD)] for key in only})
+    (sized, parameters), fields = sized_deltas(selection, dimensions, edges), fields_of(dimensions)
+    for name, values in zip(key_names(dimensions), zip(*only or (), strict=True), strict=False):
+        parameters |= {f"only_{name}": list({*values} - {None}), f"only_{name}_null": None in values}
+    query = _named_groups(sized, tuple(dimensions), stepped=len(edges) > 2, only_some=bool(only))
+    rows = connection.execute(query, parameters | {"limit": most_rows(1) + 1})
+    return (_group(row, dimensions, fields, edges) for row in rows if only is None or key_in(row, dimensions) in only)
 
 
-def _sums(source: Subquery) -> list[ColumnElement[int]]:
-    return [cast(func.sum(source.c[name]), BigInteger).label(name) for name in ("net", "area")]
+def top_groups(
+    connection: Connection, selection: Selection, dimensions: Sequence[Dimension], edges: Sequence[int], by: Ranking
+) -> tuple[list[Group], int]:
+    """Sums every group of a single bucket, and gives the top ones and how many there are."""
+    (sized, parameters), fields = sized_deltas(selection, dimensions, edges), fields_of(dimensions)
+    rows = connection.execute(_top_groups(sized, tuple(dimensions), by), parameters).all()
+    return [_group(row, dimensions, fields, edges) for row in rows], rows[0].groups if rows else 0
+
+
+def _group(
+    row: Row[*tuple[Any, ...]], dimensions: Sequence[Dimension], fields: Collection[str], edges: Sequence[int]
+) -> Group:
+    only_cluster_id = row.cluster_id if row.cluster_id == row.last_cluster_id else None
+    return Group(
+        key_in(row, dimensions), names_in(row, fields), only_cluster_id, pack(_amount_seconds(row.sums, edges))
+    )
+
+
+@lru_cache(CACHED_STATEMENTS)
+def _named_groups(sized: Subquery, dimensions: tuple[Dimension, ...], *, stepped: bool, only_some: bool) -> AnySelect:
+    keys = [sized.c[name] for name in key_names(dimensions)]
+    chosen = [
+        (key == any_(bulk.array_parameter(key, f"only_{key.name}")))
+        | (key.is_(None) & bindparam(f"only_{key.name}_null", type_=Boolean))
+        for key in keys
+        if only_some
+    ]
+    query, _ = with_names(_multiplied(sized, keys, chosen, (), stepped=stepped), dimensions)
+    return query if only_some else query.limit(bindparam("limit"))
+
+
+@lru_cache(CACHED_STATEMENTS)
+def _top_groups(sized: Subquery, dimensions: tuple[Dimension, ...], by: Ranking) -> AnySelect:
+    every = _multiplied(sized, [sized.c[name] for name in key_names(dimensions)], (), by.weights, stepped=False)
+    return top(every, dimensions, by.order, by.limit)
+
+
+def _multiplied(
+    sized: Subquery,
+    keys: Sequence[ColumnElement[Any]],
+    conditions: Sequence[ColumnElement[bool]],
+    weights: Weights,
+    *,
+    stepped: bool,
+) -> Subquery:
+    """Gives each group's key, its lowest and highest cluster id, its sums as exact JSON, and a `value` to sort by."""
+    size = func.jsonb_each(sized.c.amounts).table_valued("key", column("value", JSONB))
+    amounts = [cast(size.c.value[index], Numeric) for index in range(len(Amounts._fields))]
+    sums: list[ColumnElement[int]] = [func.sum(amount * sized.c.seconds) for amount in amounts]
+    sums += [func.coalesce(func.sum(amount * sized.c.net).filter(sized.c.net != 0), 0) for amount in amounts if stepped]
+    entry = func.json_build_array(size.c.key, sized.c.bucket, func.json_build_array(*sums)).label("entry")
+    value: ColumnElement[Any] = literal(0)
+    for name, weight in weights:
+        resource, _, amount = name.rpartition(".")
+        weighted = sums[Amounts._fields.index(amount)] * literal(weight, Numeric)
+        value += case((size.c.key == resource, weighted), else_=0)
+    cluster_ids = func.min(sized.c.cluster_id).label("first"), func.max(sized.c.cluster_id).label("last")
+    query = select(*keys, *cluster_ids, entry, value.label("value")).join_from(sized, size, true()).where(*conditions)
+    entries = query.group_by(*keys, sized.c.bucket, size.c.key).subquery("entries").c
+    keys = list(entries)[: len(keys)]
+    clusters = func.min(entries.first).label("cluster_id"), func.max(entries.last).label("last_cluster_id")
+    as_json, total = cast(func.json_agg(entries.entry), Text), func.sum(entries.value)
+    return select(*keys, *clusters, as_json.label("sums"), total.label("value")).group_by(*keys).subquery()
+
+
+def _amount_seconds(text: str, edges: Sequence[int]) -> PerBucket:
+    entries, count = _decode(text), len(Amounts._fields)
+    if len(edges) == 2:
+        return {
+            name: [value]
+            for resource, _, sums in entries
+            for name, value in zip(measures_of(resource), sums, strict=True)
+            if value
+        }
+    offsets = [edge - edges[0] for edge in edges]
+    by_resource: dict[str, list[Sequence[int]]] = defaultdict(lambda: [[0] * 2 * count] * len(offsets))
+    for resource, bucket, sums in entries:
+        by_resource[resource][bucket + 1] = sums
+    figures = {}
+    for resource, rows in by_resource.items():
+        columns = [list(accumulate(each)) for each in zip(*rows, strict=True)]
+        for name, seconds, net in zip(measures_of(resource), columns[:count], columns[count:], strict=True):
+            if any(buckets := integrals(offsets, net, [-each for each in seconds])):
+                figures[name] = buckets
+    return figures

@@ -3,6 +3,8 @@ import logging
 
 import pytest
 
+from service.db import item_texts
+from service.db.packing import unpack_uid
 from tests.support.objects import SIDECAR, at, container, manifest, pod, sample, workload
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -13,7 +15,11 @@ def everything_stored(database):
         tables = (
             connection.exec_driver_sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").scalars().all()
         )
-        return repr([connection.exec_driver_sql(f"SELECT * FROM {table}").all() for table in tables])
+        rows = [connection.exec_driver_sql(f"SELECT * FROM {table}").all() for table in tables]
+        items = connection.exec_driver_sql("SELECT template_id, body, name, uid FROM items").all()
+        templates = item_texts.by_id(connection, {item.template_id for item in items})
+    texts = [templates[id_].unpack(body, name, uid and unpack_uid(uid)) for id_, body, name, uid in items]
+    return repr([rows, templates, texts])
 
 
 def test_a_posted_pod_is_at_its_location(api):
@@ -52,11 +58,24 @@ def test_pods_of_one_template_share_their_stored_spec(api, database):
     items = json.loads(sample("pods-20261225T161842Z.json"))["items"]
     api.ingest([item for item in items if item["metadata"]["name"].startswith(("web-", "backup-"))])
     with database.primary.connect() as connection:
-        counts = "SELECT count(*), count(DISTINCT spec_id), count(DISTINCT metadata_id) FROM items"
-        assert connection.exec_driver_sql(counts).one() == (7, 2, 2)
+        counts = "SELECT count(*), count(DISTINCT template_id), max(length(body)) < 200 FROM items"
+        assert connection.exec_driver_sql(counts).one() == (7, 2, True)
 
 
-def test_text_that_looks_like_a_cutout_reads_back_whole(api):
+def test_superseded_states_of_a_pod_are_not_kept(api, database):
+    for version in range(1, 51):
+        spec = {
+            "hostname": "a" * 40 * version,
+            "containers": [container(cpu="1")],
+        }  # outgrows one template after another
+        api.ingest(pod(version=version, annotations={"state": f"state-{version}"}, spec=spec), at(0, version))
+    with database.primary.connect() as connection:
+        counts = "SELECT (SELECT count(*) FROM items), (SELECT count(*) FROM templates), (SELECT count(*) FROM sizes)"
+        assert connection.exec_driver_sql(counts).one() == (1, 1, 1)
+    assert api.get("/v1/pods")["items"][0]["metadata"]["annotations"] == {"state": "state-50"}
+
+
+def test_awkward_text_reads_back_whole(api):
     awkward = pod("a", uid="1", node="name", annotations={"a": "1", "name": 'q"a"\\"a', "\x01": "\x02\n\u2028é"})
     item = api.post("/v1/pods", awkward, 201)
     assert (item["metadata"], item["spec"]) == (awkward["metadata"], awkward["spec"])
@@ -81,7 +100,7 @@ def test_secrets_are_never_stored_logged_or_echoed(api, database, caplog):
         for broken in ("*hunter2", "hunter2: x", '"hunter2')
     ]
     assert "hunter2" not in repr(replies) + everything_stored(database) + caplog.text
-    assert len(items) == 4
+    assert (len(items), "PASSWORD" in everything_stored(database)) == (4, True)
     assert items[0]["spec"]["containers"][0]["env"] == [{"name": "PASSWORD", "value": "[redacted]"}, env[1]]
     assert items[0]["metadata"]["annotations"] == {"kept": "yes"}
 

@@ -1,7 +1,7 @@
 """How many statements each route sends to Postgres.
 
-Peaks are read one level of their trees at a time, and a tree has at most four. So each request has one count for fleets
-whose trees are single leaves and one for fleets whose trees are full, and neither grows with the fleet.
+Timelines are read one level at a time, and have at most four. So each count is that of a fleet whose timelines are
+full. It does not grow with the fleet, and a smaller fleet never needs more.
 """
 
 from urllib.parse import parse_qsl
@@ -14,47 +14,46 @@ from tests.support.statements import recorded_statements
 
 WORKLOAD = "/v1/workloads/{cluster}/{namespace}/{kind}/{name}"
 WINDOW = f"from={at(0)}&to={at(72)}"
-SHALLOW, DEEP = 0, 1
 # Sent in this order. A transaction starts with two statements: the pool's ping and its settings.
 STATEMENTS = {
-    "POST /v1/calculate?cluster=prod": (7, 7),
-    "POST /v1/diff?cluster=prod": (11, 11),
-    "GET /v1/pods?limit=10000": (10, 10),
-    "GET /v1/pods?limit=10000&selector=team&format=csv": (9, 9),
-    "GET /v1/pods/{id}": (8, 8),
-    "GET /v1/workloads?limit=10000": (7, 7),
-    f"GET {WORKLOAD}": (7, 7),
-    f"GET {WORKLOAD}/revisions": (9, 9),
-    f"GET {WORKLOAD}/report?{WINDOW}": (12, 14),
-    f"GET /v1/reports?{WINDOW}": (11, 12),
-    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": (12, 14),
-    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": (11, 11),
-    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": (10, 10),
-    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": (14, 18),
-    f"GET /v1/reports/changes?from={at(24)}&to={at(48)}": (10, 10),
-    "GET /v1/clusters": (8, 8),
-    "GET /v1/clusters/{name}": (7, 7),
-    "GET /v1/nodes/{cluster}": (7, 7),
-    "GET /v1/nodes/{cluster}/{name}": (9, 9),
-    f"GET /?{WINDOW}": (46, 47),
-    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": (34, 36),
-    "GET /nodes": (21, 21),
-    "GET /nodes/prod/node-0": (14, 14),
-    "GET /calculator": (3, 3),
-    "POST /calculator": (3, 3),
-    "GET /sign-in": (0, 0),
-    "POST /sign-in": (2, 2),
-    "POST /sign-out": (0, 0),
-    "GET /metrics": (8, 8),
-    "GET /healthz": (0, 0),
-    "GET /readyz": (2, 2),
-    "GET /openapi.yaml": (0, 0),
-    f"POST /v1/pods?cluster=prod&observed_at={at(49)}": (32, 34),
-    f"POST /v1/ingest?cluster=prod&observed_at={at(50)}": (45, 51),
-    f"POST /v1/snapshots?cluster=prod&observed_at={at(51)}": (25, 28),
-    f"POST {WORKLOAD}/retire?observed_at={at(52)}": (20, 23),
-    f"DELETE {WORKLOAD}": (19, 22),
-    "DELETE /v1/clusters/{name}": (12, 12),
+    "POST /v1/calculate?cluster=prod": 7,
+    "POST /v1/diff?cluster=prod": 13,
+    "GET /v1/pods?limit=10000": 8,
+    "GET /v1/pods?limit=10000&selector=team&format=csv": 8,
+    "GET /v1/pods/{id}": 8,
+    "GET /v1/workloads?limit=10000": 9,
+    f"GET {WORKLOAD}": 9,
+    f"GET {WORKLOAD}/revisions": 10,
+    f"GET {WORKLOAD}/report?{WINDOW}": 11,
+    f"GET /v1/reports?{WINDOW}": 10,
+    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": 14,
+    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": 11,
+    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": 7,
+    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": 17,
+    f"GET /v1/reports/changes?from={at(24)}&to={at(48)}": 7,
+    "GET /v1/clusters": 7,
+    "GET /v1/clusters/{name}": 7,
+    "GET /v1/nodes/{cluster}": 7,
+    "GET /v1/nodes/{cluster}/{name}": 9,
+    f"GET /?{WINDOW}": 46,
+    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 34,
+    "GET /nodes": 11,
+    "GET /nodes/prod/node-0": 13,
+    "GET /calculator": 3,
+    "POST /calculator": 3,
+    "GET /sign-in": 0,
+    "POST /sign-in": 2,
+    "POST /sign-out": 0,
+    "GET /metrics": 7,
+    "GET /healthz": 0,
+    "GET /readyz": 2,
+    "GET /openapi.yaml": 0,
+    f"POST /v1/pods?cluster=prod&observed_at={at(49)}": 38,
+    f"POST /v1/ingest?cluster=prod&observed_at={at(50)}": 64,
+    f"POST /v1/snapshots?cluster=prod&observed_at={at(51)}": 33,
+    f"POST {WORKLOAD}/retire?observed_at={at(52)}": 27,
+    f"DELETE {WORKLOAD}": 34,
+    "DELETE /v1/clusters/{name}": 26,
 }
 
 
@@ -90,7 +89,7 @@ class Fleet:
         api.ingest([*nodes, limit_range(default={"memory": "1Gi"}), *self.manifests("1")], at(0), cluster="prod")
         pods = [each for case in ("stays", "resized", "deleted", "missed") for each in self.pods(case)]
         api.ingest([*pods, *self.pods("done", "2", 20, end=at(30))], at(48), cluster="prod", complete="cluster")
-        api.ingest(pod(), at(48), cluster="other")  # always two clusters, since each one does add statements
+        api.ingest(pod(), at(48), cluster="other")
 
     def body(self, route):
         changes = [
@@ -120,19 +119,32 @@ def route_of(request):
     return request.partition("?")[0]
 
 
-@pytest.mark.parametrize(("size", "trees"), [(3, SHALLOW), (12, SHALLOW), (110, DEEP), (220, DEEP)])
-def test_statements_per_request(api, size, trees):
+def send(api, fleet, request, pod_id):
+    path, _, query = url_of(request, pod_id).partition("?")
+    response = api.send(request.split()[0], path, fleet.body(route_of(request)), **dict(parse_qsl(query)))
+    assert response.status_code < 400, (request, response.text)
+
+
+def count_statements(api, size):
     fleet = Fleet(size)
     fleet.store(api)
     pod_id = api.get("/v1/pods", workload="w0", limit=1)["items"][0]["id"]
     counts = {}
     for request in STATEMENTS:
-        path, _, query = url_of(request, pod_id).partition("?")
         with recorded_statements() as statements:
-            response = api.send(request.split()[0], path, fleet.body(route_of(request)), **dict(parse_qsl(query)))
-        assert response.status_code < 400, (request, response.text)
+            send(api, fleet, request, pod_id)
         counts[request] = len(statements)
-    assert counts == {request: expected[trees] for request, expected in STATEMENTS.items()}
+    return counts
+
+
+@pytest.mark.parametrize("size", [220, 330])
+def test_statements_per_request(api, size):
+    assert count_statements(api, size) == STATEMENTS
+
+
+@pytest.mark.parametrize("size", [3, 12])
+def test_a_small_fleet_needs_no_more(api, size):
+    assert {request: n for request, n in count_statements(api, size).items() if n > STATEMENTS[request]} == {}
 
 
 def test_every_route_of_the_api_is_counted():

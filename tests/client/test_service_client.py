@@ -78,14 +78,14 @@ def test_another_server_is_named_as_such(reply, message):
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 def test_a_redirect_is_not_followed(status):
     with serving(status, headers={"Location": "/moved"}) as (url, requests), pytest.raises(RefusedError) as raised:
-        ServiceClient(url).get("/", {})
+        ServiceClient(url).get_json("/", {})
     assert (raised.value.status, len(requests)) == (status, 1)
 
 
 @pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("soon", 0)])
 def test_retry_after_is_passed_on(header, seconds):
     with serving(429, headers={"Retry-After": header}) as (url, _), pytest.raises(ServiceUnavailableError) as raised:
-        ServiceClient(url).get("/", {})
+        ServiceClient(url).get_json("/", {})
     assert raised.value.retry_after == seconds
 
 
@@ -98,7 +98,7 @@ def test_a_server_may_close_a_connection_that_it_offered_to_keep():
 def test_a_closed_port_gets_the_systems_own_words():
     url = f"http://127.0.0.1:{free_port()}"
     with pytest.raises(ServiceUnavailableError, match=rf"^cannot reach podledger at {url}: \[Errno \d+\] Connection r"):
-        ServiceClient(url).get("/", {})
+        ServiceClient(url).get_json("/", {})
 
 
 @pytest.mark.parametrize(
@@ -124,11 +124,11 @@ def test_requests_go_through_the_proxy_but_not_those_for_loopback(monkeypatch):
     with serving(407) as (proxy, proxied), serving() as (url, _):
         for name in ("HTTP_PROXY", "HTTPS_PROXY"):
             monkeypatch.setenv(name, proxy.replace("//", "//me:hunter2@"))
-        assert ServiceClient(url).get("/", {}) == b"{}"
+        assert ServiceClient(url).get_json("/", {}) == {}
         with pytest.raises(RefusedError, match="HTTP 407"):
-            ServiceClient("http://ledger.test").get("/v1/reports", {"limit": 1})
+            ServiceClient("http://ledger.test").get_json("/v1/reports", {"limit": 1})
         with pytest.raises(ServiceUnavailableError, match="test: Tunnel connection failed: 407"):
-            ServiceClient("https://ledger.test", "secret").get("/", {})
+            ServiceClient("https://ledger.test", "secret").get_json("/", {})
     assert [request.path for request in proxied] == ["http://ledger.test/v1/reports?limit=1", "ledger.test:443"]
     assert {r.headers["Proxy-Authorization"] for r in proxied} == {f"Basic {base64.b64encode(b'me:hunter2').decode()}"}
     assert "Authorization" not in proxied[1].headers
@@ -143,6 +143,6 @@ def test_a_private_ca_is_trusted_only_through_ssl_cert_file(monkeypatch, tmp_pat
     tls.load_cert_chain(certificate, key)
     with serving(tls=tls) as (url, _):
         with pytest.raises(ServiceUnavailableError, match=rf"{url}: \[SSL: CERTIFICATE_VERIFY_FAILED\]"):
-            ServiceClient(url).get("/", {})
+            ServiceClient(url).get_json("/", {})
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        assert ServiceClient(url).get("/", {}) == b"{}"
+        assert ServiceClient(url).get_json("/", {}) == {}

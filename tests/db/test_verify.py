@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from service.cli.main import main
-from service.history import peaks
+from service.db import holds
+from service.history import timelines
+from service.history.facts import PodFacts
 from tests.support.client import Api
 from tests.support.objects import at, pod, workload
 from tests.support.worlds import World, integral, peak
@@ -18,20 +20,29 @@ def verify(database, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("damage", "finding"),
     [
-        ("UPDATE rollups SET moment = moment + 1", "StatefulSet/web: "),
+        ("UPDATE rollups SET pod_seconds = pod_seconds + 1", "rollup rows differ"),
         ("DELETE FROM rollups WHERE span = 86400", "rollup rows differ"),
-        ("DELETE FROM peaks WHERE depth = 2", "the namespace's peaks differ"),
-        ("UPDATE peaks SET node = 'garbage' WHERE depth = 0", "the cluster's peaks differ"),
+        ("UPDATE node_rollups SET limit_seconds = 1", "rollup rows differ"),
+        ("DELETE FROM timelines WHERE depth = 2", "the namespace's hours and peaks differ"),
+        ("""UPDATE timelines SET node = '"garbage"' WHERE depth = 0""", "the cluster's hours and peaks differ"),
         (
-            "UPDATE peaks p SET node = (SELECT min(node::text)::bytea FROM peaks WHERE depth = 3) WHERE depth = 3",
+            "UPDATE timelines SET node = (SELECT min(node::text)::json FROM timelines WHERE depth = 3) WHERE depth = 3",
             "peaks differ",
         ),
-        ("INSERT INTO peaks SELECT track, 5, cluster_id, 3, node FROM peaks WHERE depth = 0", "peaks differ"),
+        (
+            "INSERT INTO timelines SELECT 5, cluster_id, owner_id, scope, 3, declared_only, node FROM timelines"
+            " WHERE depth = 0",
+            "peaks differ",
+        ),
+        ("UPDATE holds SET end_at = end_at - 1 WHERE rolled_up", "StatefulSet/web: 6 holds differ from the facts"),
+        ("DELETE FROM holds WHERE NOT declared", "StatefulSet/web: 8 holds differ from the facts"),
+        ("UPDATE holds SET pods = 2 WHERE declared", "Deployment/web: 1 holds differ from the facts"),
     ],
 )
 def test_verify_finds_and_repairs(api, database, verify, monkeypatch, damage, finding):
-    monkeypatch.setattr(peaks, "MAX_LEAF", 1)
-    api.ingest([pod(f"p{n}", str(n), at(n), end=at(n * 9)) for n in range(1, 9)], at(99))
+    monkeypatch.setattr(timelines, "MAX_LEAF", 1)
+    monkeypatch.setattr(holds, "BUSY_HOLDS", 4)
+    api.ingest([pod(f"p{n}", str(1 + n % 2), at(n), end=at(n * 9)) for n in range(1, 9)], at(99))
     api.ingest(workload(), at(3))
     report = api.get("/v1/reports", start=at(0), to=at(200), step="day")
     assert verify()[0] == 0
@@ -41,6 +52,21 @@ def test_verify_finds_and_repairs(api, database, verify, monkeypatch, damage, fi
     assert (status, finding in out) == (1, True)
     assert (verify("--repair")[0], verify()[0]) == (0, 0)
     assert api.get("/v1/reports", start=at(0), to=at(200), step="day") == report
+
+
+def test_a_changed_rule_of_time_leaves_nothing_behind(api, verify, monkeypatch):
+    api.ingest([pod("ends"), pod("stays", owner="other")], at(1))
+    holds_of = PodFacts.holds
+    later = lambda *arguments: [hold._replace(start=hold.start + 1) for hold in holds_of(*arguments)]  # noqa: E731
+    monkeypatch.setattr(PodFacts, "holds", later)
+    api.ingest(pod("ends", version=2, end=at(2)), at(100))
+    assert api.core_hours(at(0), at(100), workload="web") == 7199 / 3600
+    assert verify() == (
+        1,
+        "default/default/StatefulSet/other: 1 holds differ from the facts\nDifferences: 1. Run again with --repair.\n",
+    )
+    assert (verify("--repair")[0], verify()[0]) == (0, 0)
+    assert api.core_hours(at(0), at(100)) == (7199 + 359_999) / 3600
 
 
 def test_concurrent_batches_give_what_any_order_would(api, app, verify):

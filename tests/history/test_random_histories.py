@@ -1,14 +1,16 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from service.db.verification import differences
-from service.history import peaks
+from service.db import holds as stored_holds
+from service.history import timelines
 from service.ingest import last_seen
-from tests.support.worlds import World, integral, peak
+from service.maintenance.prune import prune
+from service.maintenance.verify import differences
+from tests.support.worlds import DAY, World, integral, peak
 
 GROUPINGS = {
     "workload": ("namespace", "name"),
@@ -16,7 +18,10 @@ GROUPINGS = {
     "cluster": (),
     "label:team": ("team",),
     "node": ("node",),
+    "node,namespace": ("node", "namespace"),
 }
+WITHOUT_PEAKS = ("label:team", "node", "node,namespace")
+SORTS = ("-cpu.request_hours", "-cpu.request_peak", "pods_peak", "-a.io/gpu.limit_hours", "-namespace", "cost")
 STARTS_A_BUCKET = {
     "": lambda local: False,
     "hour": lambda local: local.minute == 0,
@@ -61,33 +66,91 @@ def check_row(row, holds, has_peaks):
         assert not has_peaks or figures.get("request_peak", 0) == peak(holds, *span, resource) / scale
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_shuffled_and_repeated_facts_agree_with_a_brute_force(api, database, monkeypatch, seed):
-    if seed % 2:  # so that a few pods are enough to split every level of the trees, and to fold unchanged batches
-        monkeypatch.setattr(peaks, "MAX_LEAF", 1)
+@pytest.fixture(params=range(20))
+def world(request, api, monkeypatch):
+    seed = request.param
+    if seed % 2:  # so that a few pods are enough to split every level of a timeline, and to fold unchanged batches
+        monkeypatch.setattr(timelines, "MAX_LEAF", 1)
         monkeypatch.setattr(last_seen, "MAX_UNCHANGED_BATCHES", 2)
-    world = World(seed)
+    if seed % 4:  # and to make some or all workloads busy, so that their holds are rolled up
+        monkeypatch.setattr(stored_holds, "BUSY_HOLDS", (0, 3, 8)[seed % 4 - 1])
+    world = World(seed, pods=30 if seed % 4 else 14)
+    send_all(api, world)
+    return world
+
+
+def send_all(api, world):
     for path, body, query in world.shuffled_requests():
         api.post(path, body, **query)
 
-    holds, random = world.holds(), world.random
-    for group_by, keys in [*GROUPINGS.items()] * 2:
+
+def check_report(api, world, group_by, start, end, step, zone, horizon=0):
+    holds, keys = world.holds(), GROUPINGS[group_by]
+    query = {"start": start, "to": end, "group_by": group_by, "step": step, "tz": zone}
+    report = api.get("/v1/reports", **query, limit=world.random.choice(["", 99]))
+    check_groups_and_buckets(report, holds, keys, buckets(start, end, step, zone))
+    check_row(report["total"], holds, has_peaks=start >= horizon or not report["rows"])
+    for row in report["rows"]:
+        own = [hold for hold in holds if group_of(hold, keys) == group_of(row, keys)]
+        check_row(row, own, has_peaks=group_by not in WITHOUT_PEAKS and span_of(row)[0] >= horizon)
+    assert sum(row["pod_hours"] for row in report["rows"]) == pytest.approx(report["total"]["pod_hours"])
+
+
+def check_limit(api, world, group_by, start, end):
+    """The top groups, which Postgres picks, are the first of all the groups, which Python sorts."""
+    sort = world.random.choice([each for each in SORTS if "peak" not in each or group_by not in WITHOUT_PEAKS])
+    query = {"start": start, "to": end, "group_by": group_by, "sort": sort, "prices": "cpu=0.3,a.io/gpu=0.07"}
+    whole, limit = api.get("/v1/reports", **query), world.random.choice([1, 2])
+    assert api.get("/v1/reports", **query, limit=limit) == whole | {"rows": whole["rows"][:limit]}
+
+
+def check_changes(api, world, group_by, start, end):
+    report, keys = api.get("/v1/reports/changes", start=start, to=end, group_by=group_by), GROUPINGS[group_by]
+    earlier = int(datetime.fromisoformat(report["previous"]["from"]).timestamp()), start
+    by_workload = defaultdict(list)
+    for hold in world.holds():
+        by_workload[group_of(hold, keys), hold["namespace"], hold["name"]].append(hold)
+    expected = defaultdict(Counter)
+    for (group, *_), holds in by_workload.items():
+        was, now = integral(holds, *earlier, "cpu"), integral(holds, start, end, "cpu")
+        if was and now:
+            more = was * integral(holds, start, end) // integral(holds, *earlier) - was
+            expected[group].update(before=was, after=now, more_pod_hours=more, bigger_pods=now - was - more)
+        elif was or now:
+            expected[group].update(before=was, after=now, new=now, gone=-was)
+    parts = "before", "after", "more_pod_hours", "bigger_pods", "new", "gone"
+    assert {group_of(row, keys): [row["resources"]["cpu"][part] for part in parts] for row in report["rows"]} == {
+        group: [sums[part] / 3_600_000 for part in parts] for group, sums in expected.items()
+    }
+    total = sum(sums["bigger_pods"] for sums in expected.values()) / 3_600_000
+    assert report["total"]["resources"]["cpu"]["bigger_pods"] == total
+    sizes = [abs(row["resources"]["cpu"]["change"]) for row in report["rows"]]
+    assert sizes == sorted(sizes, reverse=True)
+
+
+def test_shuffled_and_repeated_facts_agree_with_a_brute_force(api, database, world):
+    random = world.random
+    for group_by in [*GROUPINGS] * 2:
         start = world.moment()
         end = world.moment(start + 1)
         step = random.choice(["", "day", "week", "month", *["hour"] * (end - start < 10**6)])
-        zone = random.choice(["UTC", "America/New_York", "Asia/Kathmandu"])
-        report = api.get(
-            "/v1/reports", start=start, to=end, group_by=group_by, step=step, tz=zone, limit=random.choice(["", 99])
+        check_report(
+            api, world, group_by, start, end, step, random.choice(["UTC", "America/New_York", "Asia/Kathmandu"])
         )
-        check_groups_and_buckets(report, holds, keys, buckets(start, end, step, zone))
-        check_row(report["total"], holds, has_peaks=True)
-        for row in report["rows"]:
-            check_row(
-                row,
-                [hold for hold in holds if group_of(hold, keys) == group_of(row, keys)],
-                group_by not in ("label:team", "node"),
-            )
-        assert sum(row["pod_hours"] for row in report["rows"]) == pytest.approx(report["total"]["pod_hours"])
-        ranking = {"start": start, "to": end, "sort": "-cpu.request_peak"}
-        assert api.get("/v1/reports", limit=1, **ranking)["rows"] == api.get("/v1/reports", **ranking)["rows"][:1]
-    assert list(differences(database, None, repair=False)) == []
+        check_limit(api, world, group_by, start, end)
+        check_changes(api, world, group_by, start, end)
+    assert list(differences(database, "default", repair=False)) == []
+
+
+def test_whole_days_stay_exact_after_pruning_and_after_all_is_sent_again(api, database, world):
+    random, horizon = world.random, min(world.moment(), world.as_of) // DAY * DAY
+    list(prune(database, "default", horizon))
+    for _ in range(2):
+        for group_by in list(GROUPINGS)[:-1]:
+            start = world.moment() // DAY * DAY - random.choice([0, 30 * DAY])
+            end = world.moment(start + DAY) // DAY * DAY
+            check_report(api, world, group_by, start, end, random.choice(["", "day", "week"]), "UTC", horizon)
+        start = world.moment(horizon)
+        check_report(api, world, "workload", start, world.moment(start + 1), "day", "Asia/Kathmandu")
+        assert list(differences(database, "default", repair=False)) == []
+        send_all(api, world)

@@ -43,7 +43,9 @@ WEB_REVISIONS = [
 def test_a_failed_kubectl_ends_no_pods(api, body, status, cause):
     api.ingest(pod(), at(1))
     assert cause in api.ingest(body, at(2), status, complete="cluster", on_error="skip")["detail"]
-    assert api.get("/v1/clusters")["items"] == [{"name": "default", "as_of": at(1), "live_pods": 1}]
+    assert api.get("/v1/clusters")["items"] == [
+        {"name": "default", "as_of": at(1), "live_pods": 1, "pruned_before": None}
+    ]
 
 
 def test_a_namespace_snapshot_needs_pods_of_that_namespace(api):
@@ -66,7 +68,7 @@ def test_an_unchanged_snapshot_writes_no_pod_row(api, database):
         with database.primary.connect() as connection:
             return [
                 connection.exec_driver_sql(f"SELECT xmin::text FROM {table}").all()
-                for table in ("items", "holds", "peaks")
+                for table in ("items", "holds", "timelines")
             ]
 
     pods = [pod("a"), pod("b", end=at(1)), pod("c", node=None), pod("d", deadline=at(1))]

@@ -52,10 +52,10 @@ def kill(processes, server, victim):
 
 @contextmanager
 def stalled_halfway(processes):
-    """The next write stops once it has stored its pods and holds, and before their peaks. Gives a test for that."""
+    """The next write stops once it has stored its pods and holds, and before their timelines. Gives a test for that."""
     engine = connect(f"postgresql://{supervisor.USER}@/postgres?host={supervisor.socket_dir_of(processes.data_dir)}")
     connection = engine.connect()
-    connection.exec_driver_sql("LOCK TABLE peaks")
+    connection.exec_driver_sql("LOCK TABLE timelines")
     yield lambda: connection.exec_driver_sql("SELECT count(*) FROM pg_locks WHERE NOT granted").scalar()
     connection.invalidate()
     engine.dispose()

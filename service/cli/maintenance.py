@@ -1,0 +1,87 @@
+"""`podledger verify` and `prune`."""
+
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import click
+
+from service.cli.arguments import ParsedBy
+from service.cli.command import Command
+from service.cli.database import data_dir_option, load_settings, open_database
+from service.db import clusters
+from service.db.database import Database
+from service.db.filters import Filters
+from service.db.migrate import require_up_to_date
+from service.errors import InvalidError, NotFoundError
+from service.history.holds import DAY
+from service.kube.times import as_datetime
+from service.maintenance.prune import horizon_for, prune, vacuum
+from service.maintenance.verify import differences
+
+cluster_option = click.option("--cluster", help="only this one")
+
+
+def _parse_day(text: str) -> int:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} must be a date such as 2026-01-31") from None
+    if day > datetime.now(UTC).date():
+        raise ValueError(f"{day} is in the future")
+    return (day - date(1970, 1, 1)).days * DAY
+
+
+def _chosen_clusters(database: Database, name: str | None) -> list[clusters.ClusterRow]:
+    with database.reading(fresh=True) as connection:
+        chosen = clusters.matching(connection, Filters(clusters=None if name is None else (name,)))
+    if name is not None and not chosen:
+        raise NotFoundError(f"no cluster is called {name}")
+    return chosen
+
+
+@click.command(cls=Command, epilog="Exits with 1 if differences remain.")
+@data_dir_option
+@cluster_option
+@click.option("--repair", is_flag=True, help="rebuild what differs; that cluster's writes wait meanwhile")
+def verify_command(data_dir: Path | None, cluster: str | None, repair: bool) -> int:
+    count = remaining = 0
+    with open_database(load_settings(data_dir)) as database:
+        for each in _chosen_clusters(database, cluster or None):
+            before = count
+            for difference in differences(database, each.name, repair=repair):
+                count += 1
+                print(difference, flush=True)
+            if repair and count > before:
+                remaining += sum(1 for _ in differences(database, each.name, repair=False))
+    if not count:
+        print("Rollups and peaks agree with the holds.")
+    elif not repair:
+        print(f"Differences: {count}. Run again with --repair.")
+    else:
+        print(
+            f"Differences: {count}. " + (f"{remaining} remain after the repair." if remaining else "All are repaired.")
+        )
+    return 1 if (remaining if repair else count) else 0
+
+
+@click.command(cls=Command, epilog="It cannot be undone. It runs beside ingest; if it is stopped, run it again.")
+@click.option("--before", type=ParsedBy(_parse_day), required=True, metavar="DATE", help="in UTC, such as 2026-01-31")
+@data_dir_option
+@cluster_option
+def prune_command(before: int, data_dir: Path | None, cluster: str | None) -> None:
+    settings = load_settings(data_dir)
+    if not (settings.database_url or settings.data_dir.expanduser().is_dir()):  # a job on a timer must not seem to work
+        raise InvalidError(f"there is no such folder as {settings.data_dir}, and DATABASE_URL is not set", "--data-dir")
+    with open_database(settings, migrated=False) as database:
+        with database.reading(fresh=True) as connection:
+            require_up_to_date(connection)
+        for each in _chosen_clusters(database, cluster):
+            if not (horizon := horizon_for(each, before)):
+                print(f"{each.name}: nothing to prune")
+                continue
+            removed = sum(prune(database, each.name, before))
+            note = ", the last day that it reported" if horizon < before else ""
+            print(
+                f"{each.name}: pruned up to {as_datetime(horizon).date()}{note}; pods removed: {removed:,}", flush=True
+            )
+        vacuum(database)

@@ -1,0 +1,71 @@
+"""The metadata, spec and breakdown of items. Each is stored as its difference from a template that many share.
+
+A template is simply the text of the first such item, and zstd finds the differences, with that text as its dictionary.
+So whatever a pod has of its own, be it an annotation, a label or a size, costs only its own length.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import zstandard
+from sqlalchemy import Connection, delete, select
+
+from service.db import bulk
+from service.db.tables import items, templates
+
+LEVEL = 6
+
+t = templates.c
+
+
+class ItemText(NamedTuple):
+    """Compact JSON, which has no line breaks."""
+
+    metadata: bytes
+    spec: bytes
+    explanation: bytes
+
+    def joined(self) -> bytes:
+        return b"\n".join(self)
+
+
+class Template(NamedTuple):
+    id: int
+    text: bytes
+
+    def pack(self, text: ItemText, name: str, uid: str | None) -> bytes:
+        compressor = zstandard.ZstdCompressor(LEVEL, self._dictionary(name, uid))
+        return compressor.compress(text.joined())
+
+    def unpack(self, body: bytes, name: str, uid: str | None) -> ItemText:
+        return ItemText(*zstandard.ZstdDecompressor(self._dictionary(name, uid)).decompress(body).split(b"\n"))
+
+    def _dictionary(self, name: str, uid: str | None) -> zstandard.ZstdCompressionDict:
+        """The name and the uid have columns, so they need not be stored again."""
+        return zstandard.ZstdCompressionDict(self.text + f"{name}{uid or ''}".encode(), zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def find_or_create(connection: Connection, cluster_id: int, texts: Mapping[bytes, ItemText]) -> dict[bytes, Template]:
+    """Gives the template for each digest. Where there is none yet, the text becomes it."""
+    rows = bulk.look_up(connection, cluster_id, [t.digest], [(digest,) for digest in texts], (t.digest, t.id, t.body))
+    decompress, compress = zstandard.ZstdDecompressor().decompress, zstandard.ZstdCompressor(LEVEL).compress
+    found = {digest: Template(id_, decompress(body)) for digest, id_, body in rows}
+    missing = [digest for digest in texts if digest not in found]
+    ids = bulk.new_ids(connection, templates, len(missing))
+    created = {digest: Template(id_, texts[digest].joined()) for digest, id_ in zip(missing, ids, strict=True)}
+    new_rows = [(cluster_id, digest, id_, compress(text)) for digest, (id_, text) in created.items()]
+    bulk.copy(connection, (t.cluster_id, t.digest, t.id, t.body), new_rows)
+    return found | created
+
+
+def by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Template]:
+    decompress = zstandard.ZstdDecompressor().decompress
+    rows = connection.execute(select(t.id, t.body).where(bulk.is_any(t.id, ids)))
+    return {id_: Template(id_, decompress(body)) for id_, body in rows}
+
+
+def delete_unused(connection: Connection, cluster_id: int, ids: Collection[int]) -> None:
+    """Deletes those of the templates that no item has any more."""
+    if ids:
+        users = select(items.c.id).where(items.c.cluster_id == t.cluster_id, items.c.template_id == t.id)
+        connection.execute(delete(templates).where(t.cluster_id == cluster_id, bulk.is_any(t.id, ids), ~users.exists()))

@@ -1,0 +1,1 @@
+"""What an administrator does to stored history: retire, forget, prune and verify."""

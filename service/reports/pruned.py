@@ -1,0 +1,57 @@
+"""What a report can still say about pruned time, of which only whole UTC days are kept."""
+
+from collections.abc import Sequence
+
+from service.errors import InvalidError, WarningMessage
+from service.history.holds import DAY
+from service.kube.times import format_time
+from service.reports.deltas import needs_single_holds
+from service.reports.dimensions import NODE, Dimension
+from service.reports.selection import Selection
+
+
+def exact_edges(selection: Selection, edges: Sequence[int]) -> list[int]:
+    """Moves each edge in pruned time to the nearest midnight in UTC, so that windows which met still meet."""
+    horizon = selection.pruned_before
+    moved = sorted({edge if edge >= horizon else (edge + DAY // 2) // DAY * DAY for edge in edges})
+    if len(moved) == 1:
+        raise InvalidError(
+            f"{_pruned_up_to(selection)}, and only whole days in UTC are kept: ask for such a day", "from"
+        )
+    return moved
+
+
+def check_dimensions(selection: Selection, dimensions: Sequence[Dimension], start: int) -> None:
+    if start < selection.pruned_before and needs_single_holds(selection, dimensions):
+        kept = "what is kept of each node is its total, without workloads, namespaces or labels"
+        raise InvalidError(f"{_pruned_up_to(selection)}, and {kept}: start the window later", "group_by")
+
+
+def require_exact(selection: Selection, edges: Sequence[int]) -> None:
+    if exact_edges(selection, edges) != list(edges):
+        raise InvalidError(
+            f"{_pruned_up_to(selection)}, so both windows must be whole days in UTC, or lie after it", "from"
+        )
+
+
+def warnings(
+    selection: Selection, dimensions: Sequence[Dimension], asked: Sequence[int], *, peaks: bool
+) -> list[WarningMessage]:
+    """Says what the report lacks, if anything."""
+    lacks = []
+    if exact_edges(selection, asked) != list(asked):
+        lacks.append("each row begins and ends at the nearest midnight in UTC")
+    if peaks and asked[0] < selection.pruned_before:
+        lacks.append("it has no peaks")
+    if NODE in dimensions and any(
+        c.deleted_after_pruning and asked[0] < c.pruned_before for c in selection.clusters.values()
+    ):
+        lacks.append("the hours by node include workloads that were deleted since")
+    if not lacks:
+        return []
+    return [WarningMessage("pruned", f"{_pruned_up_to(selection)}, so before then {', and '.join(lacks)}")]
+
+
+def _pruned_up_to(selection: Selection) -> str:
+    latest = max(selection.clusters.values(), key=lambda cluster: cluster.pruned_before)
+    return f"cluster {latest.name} is pruned up to {format_time(selection.pruned_before)}"

@@ -1,0 +1,43 @@
+"""An upgrade that is killed, and what one leaves alone."""
+
+import psycopg
+import pytest
+
+from tests.releases.restoring import restore
+from tests.support.processes import wait_for
+
+HOLDS = "SELECT * FROM reporting.holds WHERE NOT declared ORDER BY 1, 2, pod"
+IS_WAITING = "SELECT true FROM pg_locks WHERE NOT granted AND relation = 'reporting.daily'::regclass"
+
+
+@pytest.fixture
+def old(release, processes, empty_database_url):
+    restore(processes, release.backup, empty_database_url)
+    with psycopg.connect(empty_database_url, autocommit=True) as connection:
+        yield connection
+
+
+def test_a_killed_upgrade_leaves_the_old_data_whole(release, processes, old, empty_database_url):
+    before = old.execute(HOLDS).fetchall()
+    with psycopg.connect(empty_database_url) as blocker:
+        # This locks the view and none of its tables, so the upgrade stops when it has copied everything.
+        blocker.execute("COMMENT ON VIEW reporting.daily IS 'in use'")
+        upgrade = processes.start("migrate", DATABASE_URL=empty_database_url)
+        wait_for(lambda: old.execute(IS_WAITING).fetchone(), "the upgrade to reach the views")
+        upgrade.process.kill()
+        upgrade.process.wait()
+    assert "pods and manifests to schema" in upgrade.log.read_text()
+    assert old.execute(HOLDS).fetchall() == before
+    assert old.execute("SELECT version_num FROM alembic_version").fetchone() == (release.folder.name,)
+    assert processes.run("migrate", DATABASE_URL=empty_database_url)[0] == 0
+    assert old.execute(HOLDS).fetchall() == before
+
+
+def test_grants_and_own_views_stay_and_the_old_release_cannot_write(processes, old, empty_database_url):
+    old.execute("GRANT SELECT ON reporting.daily TO PUBLIC; CREATE VIEW own AS SELECT count(*) FROM reporting.clusters")
+    count = old.execute("SELECT * FROM own").fetchone()
+    assert processes.run("migrate", DATABASE_URL=empty_database_url)[0] == 0
+    assert old.execute("SELECT * FROM own").fetchone() == count
+    assert old.execute("SELECT has_table_privilege('public', 'reporting.daily', 'SELECT')").fetchone() == (True,)
+    with pytest.raises(psycopg.errors.UndefinedColumn):
+        old.execute("UPDATE clusters SET writes = writes + 1")  # how it began every write
