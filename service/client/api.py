@@ -38,9 +38,10 @@ class NoReceiptError(RefusedError):
 class ServiceUnavailableError(UnavailableError):
     """The request may or may not have been carried out. With the same `observed_at` it is safe to send again."""
 
-    def __init__(self, message: str, retry_after: float = 0) -> None:
+    def __init__(self, message: str, retry_after: float = 0, status: int | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        self.status = status  # None if there was no reply
 
 
 class IngestReply(Struct, frozen=True):
@@ -142,7 +143,7 @@ class ServiceClient:
         status, retry_after = response.status, response.headers.get("Retry-After", "")
         errors = errors or [FieldError(None, f"{self.url} answered with HTTP {status}: {quoted(response.data)}")]
         if status in TEMPORARY_STATUSES:
-            return ServiceUnavailableError(str(errors[0]), int(retry_after) if retry_after.isdecimal() else 0)
+            return ServiceUnavailableError(str(errors[0]), int(retry_after) if retry_after.isdecimal() else 0, status)
         return RefusedError(status, errors)
 
 

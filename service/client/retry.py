@@ -1,8 +1,9 @@
 """The one retry policy: exponential backoff with jitter, which honours Retry-After."""
 
 import math
+import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -69,6 +70,14 @@ def with_retries(
         sleep=sleep,
         reraise=True,
     )(call)
+
+
+def backoff_pauses(longest: float) -> Iterator[float]:
+    """Yields the same backoff up to another limit, for a caller whose attempts are costly."""
+    pause = FIRST_BACKOFF_SECONDS
+    while True:
+        yield random.uniform(pause / 2, pause)
+        pause = min(2 * pause, longest)
 
 
 def _error_of(state: tenacity.RetryCallState) -> BaseException | None:

@@ -21,6 +21,7 @@ CONNECT_SECONDS = 10
 READ_SECONDS = 70  # the API server gives up on a list after 60
 OVERDUE_SECONDS = 5
 UNAUTHORIZED, FORBIDDEN, GONE = 401, 403, 410
+GATEWAY_STATUSES = (502, 504)
 
 KubeObject = dict[str, Any]
 
@@ -31,6 +32,10 @@ class ApiServerError(UnavailableError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class WatchCutError(ApiServerError):
+    """A watch was ended by something other than the API server's own word."""
 
 
 class ListMeta(Struct, rename={"resource_version": "resourceVersion", "next_page": "continue"}):
@@ -93,12 +98,18 @@ class ApiServer:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": seconds,
         }
-        with self._get(path, query, seconds + OVERDUE_SECONDS) as response:
-            for line in response:
-                event = msgspec.json.decode(line, type=WatchEvent)
-                if event.type == "ERROR":
-                    raise ApiServerError(f"the watch ended: {event.object.get('message')}", event.object.get("code"))
-                yield event
+        try:
+            with self._get(path, query, seconds + OVERDUE_SECONDS) as response:
+                for line in response:
+                    event = msgspec.json.decode(line, type=WatchEvent)
+                    if event.type == "ERROR":
+                        message, status = event.object.get("message"), event.object.get("code", 500)
+                        raise ApiServerError(f"the watch ended: {message}", status)
+                    yield event
+        except ApiServerError as error:
+            if error.status is None or error.status in GATEWAY_STATUSES:
+                raise WatchCutError(str(error), error.status) from None
+            raise
 
     def _page(self, path: str, query: dict[str, Any], seconds: float) -> ListPage:
         with self._get(path, query, seconds) as response:
@@ -108,7 +119,9 @@ class ApiServer:
     def _get(self, path: str, query: dict[str, Any], seconds: float) -> Iterator[urllib3.BaseHTTPResponse]:
         credentials, headers = self._current_credentials()
         headers |= {"Accept": "application/json", "User-Agent": "podledger-collect"}
-        if "watch" not in query:
+        if "watch" in query:
+            headers["Connection"] = "close"  # a proxy may limit a connection's age, so the next watch gets a new one
+        else:
             headers["Accept-Encoding"] = "gzip"
         try:
             response = credentials.pool.request(

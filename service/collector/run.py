@@ -10,8 +10,9 @@ from functools import partial
 from service.client.api import ServiceClient
 from service.client.retry import with_retries
 from service.collector.api_server import FORBIDDEN, ApiServer, ApiServerError
-from service.collector.buffer import SendBuffer
+from service.collector.buffer import SendBuffer, SnapshotBatch
 from service.collector.kinds import CLUSTER_OBJECT_KINDS
+from service.collector.refused_snapshot import send_or_replace
 from service.collector.sender import Sender
 from service.collector.watchers import ClusterObjectWatcher, PodWatcher, Watcher, listed_policy_names
 
@@ -57,7 +58,7 @@ def collect_until_interrupted(api: ApiServer, client: ServiceClient, options: Co
     object_watchers, pod_watcher = _watchers(api, options, sender)
     try:
         log.info("collecting", extra={"fields": {"cluster": options.cluster, "url": client.url}})
-        _start_thread(partial(_send_forever, buffer, sender), crashed)
+        _start_thread(partial(_send_forever, buffer, sender, pod_watcher), crashed)
         for watcher in object_watchers:
             _start_thread(partial(watcher.run, buffer, CLUSTER_OBJECT_WATCH_SECONDS), crashed)
         for watcher in object_watchers:  # so that the first snapshot can name them
@@ -86,10 +87,13 @@ def _watchers(
     return object_watchers, PodWatcher(api, namespace, page_size, policy_names, sender.lost_a_deletion)
 
 
-def _send_forever(buffer: SendBuffer, sender: Sender) -> None:
+def _send_forever(buffer: SendBuffer, sender: Sender, pod_watcher: PodWatcher) -> None:
     while True:
         batches = buffer.oldest()
-        sender.send(batches)
+        if isinstance(batches[0], SnapshotBatch):
+            send_or_replace(batches[0], sender, pod_watcher.list_uids)
+        else:
+            sender.send(batches)
         buffer.remove_oldest(len(batches))
         if buffer.wait_until_empty(0):  # lets a burst of events share a request
             time.sleep(GATHER_SECONDS)

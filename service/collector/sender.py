@@ -17,19 +17,25 @@ from service.errors import PodledgerError
 T = TypeVar("T")
 
 ATTEMPTS_WITH_ONCE = 5
-FAILURES_BEFORE_PROBING = 3
-PROBES_TO_BLAME_THE_BODY = 3  # one proves little: the service may have come back just in between
+FAILURES_BEFORE_SPLITTING = 6
+CRASHES_TO_BLAME_THE_BODY = 5  # one proves little: the service may have come back just before the probe
 MAX_ERRORS_LOGGED = 10
-TOO_LARGE = 413
+TOO_LARGE, CRASHED = 413, 500
 BAD_BODY_STATUSES = (400, 422)
 EMPTY_LIST = b'{"kind": "List", "items": []}'
+# Storing it locks the cluster as any write does, and it is too old to make a pod count for longer.
+OLD_HEARTBEAT = b'{"type": "BOOKMARK", "object": {}, "observed_at": 1}'
 REQUEST_ERRORS = (ServiceUnavailableError, RefusedError)
 
 log = logging.getLogger(__name__)
 
 
-class _BadBodyError(PodledgerError):
+class BadBodyError(PodledgerError):
     """The service works, but not for this body."""
+
+
+class _TryInHalvesError(Exception):
+    """The service stays unavailable for this body, and may have time for a smaller one."""
 
 
 class Sender:
@@ -50,7 +56,7 @@ class Sender:
         self.lost_a_deletion = threading.Event()
 
     def send(self, batches: Sequence[AnyBatch]) -> None:
-        """Sends one snapshot, or any number of events."""
+        """Sends any number of events, or one snapshot. Raises BadBodyError if the service refuses the snapshot."""
         if isinstance(batches[0], SnapshotBatch):
             self._send_snapshot(batches[0])
         elif lines := [line for batch in batches if isinstance(batch, EventBatch) for line in batch.lines()]:
@@ -60,15 +66,20 @@ class Sender:
         """Halves a body that the service cannot take, until the event to blame is alone."""
         # With `observed_at`, a clock that is ahead fails the request, which is kept, and not each event in it.
         query: QueryString = {"cluster": self._cluster, "kubernetes": self._kubernetes_version(), "observed_at": newest}
+        request = partial(self._client.ingest, {**query, "on_error": "skip"}, b"\n".join(lines))
+        half = len(lines) // 2
         try:
-            receipt = self._post(partial(self._client.ingest, {**query, "on_error": "skip"}, b"\n".join(lines)), query)
-        except _BadBodyError as error:
-            if half := len(lines) // 2:
+            receipt = self._post(request, query, is_snapshot=False, can_split=half > 0)
+        except (BadBodyError, _TryInHalvesError) as error:
+            if half:
                 self._send_events(lines[:half], newest)
                 self._send_events(lines[half:], newest)
+            elif self._once:
+                raise
             else:
                 name = msgspec.json.decode(lines[0])["object"].get("metadata", {}).get("name")
-                self._give_up("dropped an event that podledger cannot take", error, name=name)
+                fields: dict[str, object] = {"reason": str(error), "name": name}
+                log.error("dropped an event that podledger cannot take", extra={"fields": fields})
                 self._note_lost(lines)
             return
         if errors := receipt.errors:
@@ -81,32 +92,39 @@ class Sender:
         complete = "namespace" if self._namespace else "cluster"
         scope = {"complete": complete, "namespace": self._namespace, "allow_empty": "true"}
         lists = {"uids": snapshot.uids, **snapshot.policy_names()}
-        try:
-            receipt = self._post(partial(self._client.complete_snapshot, {**query, **scope}, lists), query)
-        except _BadBodyError as error:
-            self._give_up("dropped a snapshot, so pods that are gone may still count", error)
-        else:
-            fields = {"observed_at": receipt.observed_at, "pods": receipt.pods, "presumed_gone": receipt.presumed_gone}
-            log.info("sent a snapshot", extra={"fields": fields})
+        request = partial(self._client.complete_snapshot, {**query, **scope}, lists)
+        receipt = self._post(request, query, is_snapshot=True, can_split=False)
+        fields = {"observed_at": receipt.observed_at, "pods": receipt.pods, "presumed_gone": receipt.presumed_gone}
+        log.info("sent a snapshot", extra={"fields": fields})
 
-    def _post(self, request: Callable[[], T], probe_query: QueryString) -> T:
-        """Repeats a request until it succeeds. Raises _BadBodyError once it is clear that it never will."""
-        failures = probes_taken = 0
+    def _post(self, request: Callable[[], T], probe_query: QueryString, *, is_snapshot: bool, can_split: bool) -> T:
+        """Repeats a request until it succeeds. Raises BadBodyError once it is clear that it never will.
+
+        A 503 or a timeout never makes that clear: a lock or a busy database fails one request and passes the next.
+        """
+        failures = outages = crashes = 0
+
+        def is_the_body_to_blame(status: int | None) -> bool:
+            nonlocal crashes
+            if status == TOO_LARGE or self._once:
+                return status == TOO_LARGE
+            if status in BAD_BODY_STATUSES:  # the probe tells a bad event from a bad query
+                return is_snapshot or self._takes(probe_query, EMPTY_LIST)
+            if status == CRASHED:
+                crashes = crashes + 1 if self._takes(probe_query, OLD_HEARTBEAT) else 0
+            return crashes >= CRASHES_TO_BLAME_THE_BODY
 
         def attempt() -> T:
-            nonlocal failures, probes_taken
+            nonlocal failures, outages
+            if can_split and outages >= FAILURES_BEFORE_SPLITTING:  # checked after the pause, to honour Retry-After
+                raise _TryInHalvesError
             try:
                 return request()
             except REQUEST_ERRORS as error:
                 failures += 1
-                status = error.status if isinstance(error, RefusedError) else None
-                if status == TOO_LARGE:
-                    raise _BadBodyError(error.errors) from None
-                may_be_the_body = status in BAD_BODY_STATUSES if status else failures > FAILURES_BEFORE_PROBING
-                if may_be_the_body and not self._once:
-                    probes_taken = probes_taken + 1 if self._takes_an_empty_body(probe_query) else 0
-                    if probes_taken >= (1 if status else PROBES_TO_BLAME_THE_BODY):
-                        raise _BadBodyError(error.errors) from None
+                outages += isinstance(error, ServiceUnavailableError)
+                if is_the_body_to_blame(error.status):
+                    raise BadBodyError(error.errors) from None
                 raise
 
         # A refusal is worth waiting out too, since a token or a URL can be mended.
@@ -122,9 +140,9 @@ class Sender:
             log.info("sending again")
         return receipt
 
-    def _takes_an_empty_body(self, query: QueryString) -> bool:
+    def _takes(self, query: QueryString, body: bytes) -> bool:
         try:
-            self._client.ingest(query, EMPTY_LIST)
+            self._client.ingest(query, body)
         except REQUEST_ERRORS:
             return False
         return True
@@ -132,11 +150,6 @@ class Sender:
     def _sleep(self, seconds: float) -> None:
         if self.stopping.wait(seconds):
             time.sleep(FIRST_BACKOFF_SECONDS)
-
-    def _give_up(self, message: str, error: PodledgerError, **fields: object) -> None:
-        if self._once:
-            raise error
-        log.error(message, extra={"fields": {"reason": str(error), **fields}})
 
     def _note_lost(self, lines: list[bytes]) -> None:
         if any(map(is_deletion, lines)):

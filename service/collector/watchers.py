@@ -4,15 +4,14 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NoReturn
 
 from service.client.retry import FailedAttempt, with_retries
-from service.collector.api_server import GONE, ApiServer, ApiServerError, KubeObject, WatchEvent
+from service.collector.api_server import GONE, ApiServer, ApiServerError, KubeObject, WatchCutError, WatchEvent
 from service.collector.buffer import AnyBatch, EventBatch, PolicyNames, SendBuffer, SnapshotBatch
 from service.collector.kinds import POD, ResourceKind, trim
-
-CLOCK_DRIFT_SECONDS = 0.1
+from service.collector.watch_length import WatchLength
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,8 @@ class Watcher(ABC):
 
     def run(self, buffer: SendBuffer, watch_seconds: int) -> NoReturn:
         """Follows the kind for ever. Each step is retried by itself, so any progress resets the backoff."""
-        steps = self._follow(buffer, watch_seconds)
+        length = WatchLength(watch_seconds)
+        steps = self._follow(buffer, length)
 
         def step() -> None:
             next(steps)
@@ -50,36 +50,51 @@ class Watcher(ABC):
         def start_over(failed: FailedAttempt) -> None:
             nonlocal steps
             self._on_failure(failed)
-            steps = self._follow(buffer, watch_seconds)
+            steps = self._follow(buffer, length)
 
         while True:
             with_retries(step, retry_if=lambda error: isinstance(error, ApiServerError), on_retry=start_over)
 
-    def _follow(self, buffer: SendBuffer, watch_seconds: int) -> Iterator[None]:
+    def _follow(self, buffer: SendBuffer, length: WatchLength) -> Iterator[None]:
         """Lists when that is due, and watches until the API server fails. Yields at each sign of progress."""
         while True:
             self.api.read_version()  # an API server that was down may be back as another version
             try:
-                while True:
-                    yield from self._watch_once(buffer, watch_seconds)
+                while (yield from self._watch_once(buffer, length)):
+                    pass
             except RelistError as error:
                 log.warning("listing again", extra={"fields": {"kind": self.kind.name, "reason": str(error)}})
                 self._resource_version = None
                 buffer.wait_until_empty()
 
-    def _watch_once(self, buffer: SendBuffer, seconds: int) -> Iterator[None]:
-        """Runs one watch, after a list if one is due. Yields at each event, and once it has run its full time."""
+    def _watch_once(self, buffer: SendBuffer, length: WatchLength) -> Generator[None, None, bool]:
+        """Runs one watch, after a list if one is due. Yields at each event, and once it has run its full time.
+
+        Gives False if it was cut, and can be resumed at once.
+        """
         self._resource_version = self._resource_version or self.list_all(buffer.add_list_page)
-        opened_at, opened = time.time(), time.monotonic()
-        for event in self.api.watch(self.path, self._resource_version, seconds):
-            self._resource_version = event.object["metadata"]["resourceVersion"]
-            yield
-            if event.type != "BOOKMARK":
-                self.on_event(event, int(time.time()), buffer)
-        if time.monotonic() - opened < seconds - CLOCK_DRIFT_SECONDS:
-            raise ApiServerError("the watch was closed early")
+        seconds, opened_at, opened = length.seconds, time.time(), time.monotonic()
+        try:
+            for event in self.api.watch(self.path, self._resource_version, seconds):
+                self._resource_version = event.object["metadata"]["resourceVersion"]
+                yield
+                if event.type != "BOOKMARK":
+                    self.on_event(event, int(time.time()), buffer)
+            if length.is_early(lasted := time.monotonic() - opened):
+                raise WatchCutError("the watch was closed early")
+        except WatchCutError as error:
+            if not length.note_cut(time.monotonic() - opened):
+                raise
+            fields = {"kind": self.kind.name, "reason": str(error), "watch_seconds": length.seconds}
+            log.info("resuming a watch that was cut", extra={"fields": fields})
+            return False
+        if length.is_late(lasted):
+            length.note_late_end()
+            raise ApiServerError("the watch was closed late, so it may not have reached the API server")
+        length.note_full_run()
         self.on_caught_up(self._resource_version, int(min(time.time(), opened_at + seconds)), buffer)
         yield
+        return True
 
     def _on_failure(self, failed: FailedAttempt) -> None:
         """Logs it, and makes a list due if the resourceVersion has expired."""
@@ -107,10 +122,7 @@ class PodWatcher(Watcher):
 
     def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
         self._lost_a_deletion.clear()
-        # A snapshot ends the pods that were last seen in an earlier second. So its time must be later than every
-        # sighting so far, and no later than the list, or it would end a pod that is created meanwhile.
-        time.sleep(1 - time.time() % 1)
-        now = int(time.time())
+        now = _wait_for_snapshot_time()
         uids: list[str] = []
         for page in self.api.pages(self.path, self.page_size):
             if page.items:
@@ -118,6 +130,12 @@ class PodWatcher(Watcher):
                 add_page(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
         add_page(SnapshotBatch(now, uids, self._policy_names))
         return page.metadata.resource_version
+
+    def list_uids(self) -> SnapshotBatch:
+        """Lists the pods for a snapshot alone. It leaves the watch as it is, so another thread may call it."""
+        now, pages = _wait_for_snapshot_time(), self.api.pages(self.path, self.page_size)
+        uids = [item["metadata"]["uid"] for page in pages for item in page.items or ()]
+        return SnapshotBatch(now, uids, self._policy_names)
 
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
         _add_event_or_relist(EventBatch.of(event.type, [trim(POD, event.object)], seen_at), buffer)
@@ -172,6 +190,14 @@ class ClusterObjectWatcher(Watcher):
 def listed_policy_names(watchers: Iterable[ClusterObjectWatcher]) -> dict[str, list[str]]:
     """Names the policies for a snapshot. A kind that could not be listed is left out, so the service keeps its own."""
     return {w.kind.snapshot_field: list(w.known) for w in watchers if w.kind.snapshot_field and w.listed.is_set()}
+
+
+def _wait_for_snapshot_time() -> int:
+    """Waits for the next second, and gives it as the time of a list that starts now."""
+    # A snapshot ends the pods that were last seen in an earlier second. So its time must be later than every
+    # sighting so far, and no later than the list, or it would end a pod that is created meanwhile.
+    time.sleep(1 - time.time() % 1)
+    return int(time.time())
 
 
 def _add_event_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:

@@ -1,7 +1,9 @@
+from itertools import islice
+
 import pytest
 
 from service.client.api import ServiceUnavailableError
-from service.client.retry import with_retries
+from service.client.retry import backoff_pauses, with_retries
 
 
 @pytest.fixture
@@ -27,6 +29,11 @@ def test_pauses_double_up_to_fifteen_seconds(pauses_before_giving_up):
     for pause, most in zip(pauses_before_giving_up(attempts=8), [0.5, 1, 2, 4, 8, 15, 15], strict=True):
         assert most / 2 <= pause <= most
     assert 7.5 <= pauses_before_giving_up(attempts=1100)[-1] <= 15  # 2 ** 1024 is no float
+
+
+def test_pauses_can_have_another_limit():
+    for pause, most in zip(islice(backoff_pauses(40), 9), [0.5, 1, 2, 4, 8, 16, 32, 40, 40], strict=True):
+        assert most / 2 <= pause <= most
 
 
 def test_other_errors_are_raised_at_once(pauses_before_giving_up):

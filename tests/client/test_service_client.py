@@ -86,7 +86,7 @@ def test_a_redirect_is_not_followed(status):
 def test_retry_after_is_passed_on(header, seconds):
     with serving(429, headers={"Retry-After": header}) as (url, _), pytest.raises(ServiceUnavailableError) as raised:
         ServiceClient(url).get_json("/", {})
-    assert raised.value.retry_after == seconds
+    assert (raised.value.status, raised.value.retry_after) == (429, seconds)
 
 
 def test_a_server_may_close_a_connection_that_it_offered_to_keep():

@@ -4,6 +4,8 @@ import re
 import signal
 import time
 
+import pytest
+
 from service.client.api import ServiceClient
 from service.collector.buffer import EventBatch
 from service.collector.sender import Sender
@@ -106,3 +108,35 @@ def test_an_event_that_always_breaks_the_service_is_dropped_but_not_during_an_ou
         for name in ("web", "bad-pod"):
             sender.send([EventBatch.of("ADDED", [pod(name)], int(time.time()))])
     assert [item["name"] for item in scene.get(f"/v1/pods?cluster={scene.name}")["items"]] == ["web"]
+
+
+def stored_after_sending(scene, names, refuse):
+    with gateway(scene.url, refuse) as url:
+        sender = Sender(ServiceClient(url), scene.name, None, lambda: "v1.34.3", once=False)
+        sender._sleep = lambda _: None
+        sender.send([EventBatch.of("ADDED", map(pod, names), int(time.time()))])
+    return {item["name"] for item in scene.get(f"/v1/pods?cluster={scene.name}")["items"]}
+
+
+@pytest.mark.parametrize(
+    ("status", "refused"),
+    [(503, b'"ADDED"'), (504, b'"ADDED"'), (500, b'"type"')],
+    ids=["503 for pods", "504 for pods", "500 for every write"],
+)
+def test_no_event_is_dropped_though_an_empty_body_passes(scene, status, refused):
+    statuses = [status] * 40
+
+    def refuse(_, body):
+        return statuses.pop() if refused in body and statuses else None
+
+    assert stored_after_sending(scene, ["a", "b"], refuse) == {"a", "b"}
+    assert not statuses
+
+
+def test_a_body_that_is_too_slow_for_the_service_is_split(scene):
+    assert stored_after_sending(scene, ["a", "b"], lambda _, body: 504 if b"\n" in body else None) == {"a", "b"}
+
+
+def test_only_the_event_that_breaks_the_service_is_dropped_from_a_batch(scene):
+    names = ["bad-pod", "a", "b"]
+    assert stored_after_sending(scene, names, lambda _, body: 500 if b"bad-pod" in body else None) == {"a", "b"}
