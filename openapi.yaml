@@ -588,6 +588,15 @@ paths:
           - namespace
         required: false
       - in: query
+        name: scope
+        description: '`namespace`: the sender watches only that one, so no other advances.'
+        schema:
+          type: string
+          enum:
+          - cluster
+          - namespace
+        required: false
+      - in: query
         name: allow_empty
         description: A complete snapshot may have no pods.
         schema:
@@ -1108,6 +1117,14 @@ paths:
           - Europe/Berlin
         required: false
       - in: query
+        name: source
+        description: '`observed` for real pods only, or `declared` for manifests only.'
+        schema:
+          type: string
+          examples:
+          - observed
+        required: false
+      - in: query
         name: prices
         description: Per core-hour, GiB-hour or unit-hour, in place of the server's.
         schema:
@@ -1164,7 +1181,7 @@ paths:
         required: false
       - in: query
         name: group_by
-        description: Any of cluster, namespace, workload, kind, node and label:KEY. Default workload.
+        description: Any of cluster, namespace, workload, kind, node, source and label:KEY. Default workload.
         schema:
           type: string
           examples:
@@ -1255,6 +1272,14 @@ paths:
           - Europe/Berlin
         required: false
       - in: query
+        name: source
+        description: '`observed` for real pods only, or `declared` for manifests only.'
+        schema:
+          type: string
+          examples:
+          - observed
+        required: false
+      - in: query
         name: prices
         description: Per core-hour, GiB-hour or unit-hour, in place of the server's.
         schema:
@@ -1311,7 +1336,7 @@ paths:
         required: false
       - in: query
         name: group_by
-        description: Any of cluster, namespace, workload, kind, node and label:KEY. Default workload.
+        description: Any of cluster, namespace, workload, kind, node, source and label:KEY. Default workload.
         schema:
           type: string
           examples:
@@ -1402,6 +1427,14 @@ paths:
           type: string
           examples:
           - Europe/Berlin
+        required: false
+      - in: query
+        name: source
+        description: '`observed` for real pods only, or `declared` for manifests only.'
+        schema:
+          type: string
+          examples:
+          - observed
         required: false
       - in: query
         name: prices
@@ -1659,7 +1692,7 @@ paths:
         required: false
       - in: query
         name: at
-        description: RFC 3339, a date, or epoch seconds or milliseconds. Default, and at most, the cluster's `as_of`.
+        description: RFC 3339, a date, or epoch seconds or milliseconds. Default, and at most, the cluster's latest `as_of`.
         schema:
           type: string
           examples:
@@ -1968,6 +2001,10 @@ components:
           type: object
           additionalProperties:
             $ref: '#/components/schemas/ResourceChange'
+        source:
+          enum:
+          - declared
+          - observed
       required:
       - pod_hours
       - resources
@@ -1975,11 +2012,18 @@ components:
       type: object
       properties:
         as_of:
-          description: Observed pods count up to here. Of several clusters, the oldest.
+          description: Observed pods count up to here. Of several clusters or namespaces, the oldest.
           anyOf:
           - format: date-time
             type: string
           - type: 'null'
+        coverage:
+          $ref: '#/components/schemas/CoverageReply'
+        cut:
+          description: The clusters and namespaces of which only these parts were compared.
+          type: array
+          items:
+            $ref: '#/components/schemas/CutWindows'
         from:
           format: date-time
           type: string
@@ -1997,20 +2041,28 @@ components:
           type: string
         total:
           $ref: '#/components/schemas/ChangeRow'
+        warnings:
+          description: What the report lacks, if anything.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - as_of
+      - coverage
+      - cut
       - from
       - previous
       - rows
       - to
       - total
+      - warnings
     Cluster:
       type: object
       properties:
         name:
           type: string
         as_of:
-          description: The latest sighting, snapshot or heartbeat. Null with declarations only.
+          description: The latest sighting, snapshot or heartbeat, if any, of the namespace furthest behind.
           anyOf:
           - type: string
           - type: 'null'
@@ -2022,11 +2074,17 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        namespaces:
+          description: Those that have a sender of their own.
+          type: array
+          items:
+            $ref: '#/components/schemas/WatchedNamespace'
       required:
       - name
       - as_of
       - live_pods
       - pruned_before
+      - namespaces
     ClusterListing:
       type: object
       properties:
@@ -2039,9 +2097,14 @@ components:
           - string
           - 'null'
           description: The cursor of the next page.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - items
       - next
+      - warnings
     Container:
       type: object
       properties:
@@ -2116,6 +2179,48 @@ components:
       - after
       - requests
       - limits
+    CoverageReply:
+      type: object
+      properties:
+        fraction:
+          description: The covered share of the window up to now, in the scope with the least.
+          type: number
+        gap_count:
+          description: How many there are in all.
+          type: integer
+        gaps:
+          description: The longest 100. Hours in a gap still count.
+          type: array
+          items:
+            $ref: '#/components/schemas/ScopeSpan'
+      required:
+      - fraction
+      - gap_count
+      - gaps
+    CutWindows:
+      type: object
+      properties:
+        cluster:
+          type: string
+        from:
+          format: date-time
+          type: string
+        namespace:
+          description: Null for all that have no sender of their own.
+          anyOf:
+          - type: string
+          - type: 'null'
+        previous:
+          $ref: '#/components/schemas/Span'
+        to:
+          format: date-time
+          type: string
+      required:
+      - cluster
+      - from
+      - namespace
+      - previous
+      - to
     DecidedBy:
       description: '`running`, `init:NAME` or `pod-level`, by resource name.'
       type: object
@@ -2331,6 +2436,10 @@ components:
             $ref: '#/components/schemas/NodePod'
         allocated:
           $ref: '#/components/schemas/Share'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - cluster
       - name
@@ -2339,6 +2448,7 @@ components:
       - allocatable
       - pods
       - allocated
+      - warnings
     NodeName:
       type: object
       properties:
@@ -2361,9 +2471,14 @@ components:
           - string
           - 'null'
           description: The cursor of the next page.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - items
       - next
+      - warnings
     NodePod:
       type: object
       properties:
@@ -2569,11 +2684,13 @@ components:
       type: object
       properties:
         as_of:
-          description: Observed pods count up to here. Of several clusters, the oldest.
+          description: Observed pods count up to here. Of several clusters or namespaces, the oldest.
           anyOf:
           - format: date-time
             type: string
           - type: 'null'
+        coverage:
+          $ref: '#/components/schemas/CoverageReply'
         from:
           format: date-time
           type: string
@@ -2601,6 +2718,7 @@ components:
             $ref: '#/components/schemas/Notice'
       required:
       - as_of
+      - coverage
       - from
       - rows
       - step
@@ -2677,6 +2795,9 @@ components:
         sidecar_hours:
           description: The part of the requests that native sidecars make.
           type: number
+        unbounded_pod_hours:
+          description: The pod-hours for which the limit is no ceiling.
+          type: number
         unit:
           enum:
           - bytes
@@ -2692,6 +2813,7 @@ components:
       - request_hours
       - request_peak
       - sidecar_hours
+      - unbounded_pod_hours
       - unit
     Resources:
       description: Canonical quantities by resource name.
@@ -2799,9 +2921,14 @@ components:
           - string
           - 'null'
           description: The cursor of the next page.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - items
       - next
+      - warnings
     Row:
       description: One group in one bucket, with the names that `group_by` asks for.
       type: object
@@ -2841,6 +2968,10 @@ components:
           type: object
           additionalProperties:
             $ref: '#/components/schemas/ResourceFigures'
+        source:
+          enum:
+          - declared
+          - observed
         time:
           format: date-time
           type: string
@@ -2850,6 +2981,27 @@ components:
       - pods_peak
       - resources
       - time
+    ScopeSpan:
+      type: object
+      properties:
+        cluster:
+          type: string
+        from:
+          format: date-time
+          type: string
+        namespace:
+          description: Null for all that have no sender of their own.
+          anyOf:
+          - type: string
+          - type: 'null'
+        to:
+          format: date-time
+          type: string
+      required:
+      - cluster
+      - from
+      - namespace
+      - to
     Share:
       type: object
       properties:
@@ -3064,9 +3216,14 @@ components:
           - string
           - 'null'
           description: The cursor of the next page.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - items
       - next
+      - warnings
     Totals:
       type: object
       properties:
@@ -3087,6 +3244,16 @@ components:
       - requests
       - limits
       - peak_requests
+    WatchedNamespace:
+      type: object
+      properties:
+        name:
+          type: string
+        as_of:
+          type: string
+      required:
+      - name
+      - as_of
     Workload:
       description: A workload, with the breakdown of its newest pod, or of its latest manifest if it has had no real pods.
       type: object
@@ -3102,7 +3269,7 @@ components:
           - declared
           - observed
         live_pods:
-          description: Observed pods that hold resources at the cluster's `as_of`.
+          description: Observed pods that hold resources at their `as_of`.
           type: integer
         labels:
           type: object
@@ -3250,9 +3417,14 @@ components:
           - string
           - 'null'
           description: The cursor of the next page.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
       required:
       - items
       - next
+      - warnings
     WorkloadName:
       description: A workload within its namespace.
       type: object
@@ -3302,7 +3474,7 @@ components:
           - declared
           - observed
         live_pods:
-          description: Observed pods that hold resources at the cluster's `as_of`.
+          description: Observed pods that hold resources at their `as_of`.
           type: integer
         labels:
           type: object

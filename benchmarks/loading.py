@@ -64,7 +64,7 @@ class Loader:
             uid=own.uid,
             version=int(own.version),
             node=own.node,
-            lifecycle=Lifecycle(start, Start(0, start), start, False, None, None),
+            lifecycle=Lifecycle(start, Start(0, start), start),
         )
         return started, replace(started, time=end, version=int(own.version) + 1, deleted=True)
 

@@ -178,6 +178,10 @@ def fill_demo(context: Context) -> None:
     """Stores the fleet anew, so that it always ends now."""
     if any(cluster.name == CLUSTER for cluster in list_clusters(context).items):
         forget_cluster(context, CLUSTER)
-    body = msgspec.json.Encoder().encode_lines(Fleet(context.now).events())
+    fleet = Fleet(context.now)
+    heartbeats = (
+        {"type": "BOOKMARK", "observed_at": time} for time in range(fleet.start, context.now, context.gap_seconds)
+    )
+    body = msgspec.json.Encoder().encode_lines([*fleet.events(), *heartbeats])
     ingest(context, ParsedBody().read(body), IngestOptions(CLUSTER, context.now))
     context.database.analyze()

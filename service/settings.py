@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from service.db.database import DEFAULT_QUERY_SECONDS
 from service.errors import InvalidError
+from service.history.coverage import DEFAULT_GAP_SECONDS
+from service.history.holds import DAY, HOUR
 from service.reports.prices import Prices, parse_prices
 
 T = TypeVar("T")
@@ -18,6 +21,7 @@ class Settings:
     database_read_url: str | None = None
     data_dir: Path = Path()
     query_seconds: int = DEFAULT_QUERY_SECONDS
+    gap_seconds: int = DEFAULT_GAP_SECONDS
     prices: Prices = field(default_factory=dict)
     allowed_hosts: tuple[str, ...] = ()
     allow_anonymous: bool = False
@@ -37,13 +41,14 @@ def from_environment(environment: Mapping[str, str]) -> Settings:
         database_url=environment.get("DATABASE_URL") or None,
         database_read_url=environment.get("DATABASE_READ_URL") or None,
         data_dir=read("PODLEDGER_DATA_DIR", Path, data_home / "podledger"),
-        query_seconds=read("PODLEDGER_QUERY_SECONDS", _seconds, DEFAULT_QUERY_SECONDS),
+        query_seconds=read("PODLEDGER_QUERY_SECONDS", partial(_seconds, most=HOUR), DEFAULT_QUERY_SECONDS),
+        gap_seconds=read("PODLEDGER_GAP_SECONDS", partial(_seconds, most=31 * DAY), DEFAULT_GAP_SECONDS),
         prices=read("PODLEDGER_PRICES", parse_prices, {}),
         allowed_hosts=read("PODLEDGER_ALLOWED_HOSTS", lambda text: tuple(text.lower().replace(",", " ").split()), ()),
     )
 
 
-def _seconds(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 3600:
-        raise ValueError("must be a whole number of seconds from 1 to 3600")
+def _seconds(text: str, most: int) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= most:
+        raise ValueError(f"must be a whole number of seconds from 1 to {most}")
     return int(text)

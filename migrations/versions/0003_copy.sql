@@ -1,11 +1,11 @@
 -- Copies all but the items from the schema `revision_0002`, with their ids.
 
-INSERT INTO cluster_states (cluster_id, as_of, pruned_before, writes, deleted_after_pruning)
-SELECT id, as_of, 0, writes, false FROM clusters;
+INSERT INTO cluster_states (cluster_id, as_of, last_heard, pruned_before, writes, deleted_after_pruning)
+SELECT id, as_of, as_of, 0, writes, false FROM clusters;
 INSERT INTO namespaces (id, cluster_id, name) SELECT id, cluster_id, name FROM revision_0002.namespaces;
 INSERT INTO nodes (id, cluster_id, name) SELECT id, cluster_id, name FROM revision_0002.nodes;
 INSERT INTO snapshots (time, cluster_id, namespace) SELECT time, cluster_id, namespace FROM revision_0002.snapshots;
-INSERT INTO pending_uids (time, cluster_id, uid) SELECT time, cluster_id, uid FROM revision_0002.mentions;
+INSERT INTO pending_uids (time, cluster_id, uid, namespace) SELECT time, cluster_id, uid, '' FROM revision_0002.mentions;
 INSERT INTO unchanged_batches (id, time, cluster_id, item_ids)
 SELECT id, time, cluster_id, item_ids FROM revision_0002.roll_calls;
 INSERT INTO cluster_objects (time, cluster_id, kind, namespace, name, body)
@@ -33,15 +33,23 @@ FROM revision_0002.series JOIN revision_0002.series_ids USING (id), LATERAL (
 ) canonical
 WHERE id = label_set_id;
 
+-- Each resource gains a sixth amount, which says whether its limit is a ceiling, and `pods` becomes a resource.
 INSERT INTO sizes (id, cluster_id, amounts, shape, shape_digest, digest)
 SELECT id, cluster_id, amounts::jsonb, shape, shape_values, substr(sha256(convert_to(shape || amounts, 'UTF8')), 1, 16)
 FROM revision_0002.series JOIN revision_0002.series_ids USING (id), LATERAL (
-    SELECT left(size, -1) || CASE size WHEN '{}' THEN '' ELSE ',' END || '"pods":[1,0,0,1,0]}' AS amounts
-) with_pods
+    SELECT '{' || coalesce(string_agg(to_json(key) || ':' || left(value::text, -1) || ',' || bounded::int || '],', ''
+        ORDER BY place), '') || '"pods":[1,0,0,1,0,0]}' AS amounts
+    FROM json_each(size::json) WITH ORDINALITY resources (key, value, place), LATERAL (
+        SELECT bool_and(coalesce(container -> 'limits' ->> key ~ '^[^a-zA-Z]*[1-9]', false))
+            OR key IN ('cpu', 'memory') AND coalesce(shape::json -> 'pod_level' -> 'limits' ->> key ~ '^[^a-zA-Z]*[1-9]', false)
+        FROM json_array_elements(shape::json -> 'containers') container
+    ) limited (bounded)
+) new_amounts
 WHERE id = size_id;
 
 INSERT INTO declarations (time, item_id, cluster_id, workload_id, label_set_id, size_id, replicas, retired)
-SELECT time, item_id, w.cluster_id, workload_id, label_set_id, size_id, replicas, retired
+SELECT time, item_id, w.cluster_id, workload_id, CASE WHEN kind NOT IN ('Job', 'CronJob') THEN label_set_id END, size_id,
+    replicas, retired
 FROM revision_0002.declarations d
 JOIN workloads w ON w.id = d.workload_id
 LEFT JOIN revision_0002.series_ids s ON s.id = d.series_id;

@@ -2,6 +2,7 @@
 
 CREATE TABLE cluster_states (
     as_of BIGINT,
+    last_heard BIGINT,
     pruned_before BIGINT NOT NULL,
     writes BIGINT NOT NULL,
     cluster_id INTEGER NOT NULL,
@@ -9,19 +10,22 @@ CREATE TABLE cluster_states (
     CONSTRAINT cluster_states_pkey PRIMARY KEY (cluster_id)
 );
 COMMENT ON TABLE cluster_states IS 'What changes of a cluster. Each write locks its row';
-COMMENT ON COLUMN cluster_states.as_of IS 'The latest sighting, snapshot or heartbeat';
+COMMENT ON COLUMN cluster_states.as_of IS 'The latest sighting, snapshot or heartbeat of the whole cluster';
+COMMENT ON COLUMN cluster_states.last_heard IS 'The latest as_of of the cluster or of any of its namespaces';
 COMMENT ON COLUMN cluster_states.pruned_before IS 'A midnight in UTC, or 0';
 COMMENT ON COLUMN cluster_states.writes IS 'Counts write transactions';
 COMMENT ON COLUMN cluster_states.deleted_after_pruning IS 'A workload was deleted whose pruned hours stay in node_rollups';
 
 CREATE SEQUENCE namespaces_id_seq;
 CREATE TABLE namespaces (
+    as_of BIGINT,
     id INTEGER NOT NULL,
     cluster_id INTEGER NOT NULL,
     name TEXT COLLATE "C" NOT NULL,
     CONSTRAINT namespaces_pkey PRIMARY KEY (id, cluster_id),
     CONSTRAINT namespaces_cluster_id_name_key UNIQUE (cluster_id, name)
 );
+COMMENT ON COLUMN namespaces.as_of IS 'By senders that are limited to namespaces';
 
 CREATE SEQUENCE nodes_id_seq;
 CREATE TABLE nodes (
@@ -72,7 +76,7 @@ CREATE TABLE sizes (
     CONSTRAINT sizes_pkey PRIMARY KEY (id, cluster_id),
     CONSTRAINT sizes_digest_cluster_id_key UNIQUE (digest, cluster_id)
 );
-COMMENT ON COLUMN sizes.amounts IS '{resource: [request, limit, sidecar, phased, releasable]}; cpu in millicores';
+COMMENT ON COLUMN sizes.amounts IS '{resource: [request, limit, sidecar, phased, releasable, bounded]}; cpu in millicores';
 COMMENT ON COLUMN sizes.shape_digest IS 'Of the shape''s values, whatever their spelling';
 COMMENT ON COLUMN sizes.shape IS 'JSON of the containers and their resources';
 
@@ -96,6 +100,7 @@ CREATE TABLE items (
     settled_at BIGINT,
     stamped_at BIGINT,
     last_seen BIGINT,
+    repeated_at BIGINT,
     gone_at BIGINT,
     cluster_id INTEGER NOT NULL,
     workload_id INTEGER NOT NULL,
@@ -111,13 +116,14 @@ CREATE TABLE items (
     CONSTRAINT items_observed_or_declared_check CHECK ((uid IS NULL) = (facts IS NULL) AND (uid IS NULL) <> (digest IS NULL))
 );
 CREATE INDEX items_cluster_id_gone_at_idx ON items (cluster_id, gone_at) WHERE gone_at IS NOT NULL;
-CREATE UNIQUE INDEX items_declared_idx ON items (workload_id, digest, cluster_id) WHERE uid IS NULL;
 CREATE INDEX items_template_id_idx ON items (template_id);
 CREATE INDEX items_workload_id_idx ON items (workload_id);
+CREATE UNIQUE INDEX items_declared_idx ON items (workload_id, digest, cluster_id) WHERE uid IS NULL;
 COMMENT ON TABLE items IS 'Observed pods in their latest state, and distinct manifests';
 COMMENT ON COLUMN items.version IS 'The latest resourceVersion';
 COMMENT ON COLUMN items.settled_at IS 'From then on, that version tells nothing new';
 COMMENT ON COLUMN items.stamped_at IS 'The newest timestamp in the pod';
+COMMENT ON COLUMN items.repeated_at IS 'When last seen unchanged, until the facts are written again';
 COMMENT ON COLUMN items.gone_at IS 'When presumed gone; far in the future while open; null once ended';
 COMMENT ON COLUMN items.uid IS 'A UUID''s 16 bytes, or other text padded to be longer';
 COMMENT ON COLUMN items.digest IS 'Of a manifest''s text';
@@ -136,6 +142,7 @@ CREATE TABLE declarations (
     CONSTRAINT declarations_pkey PRIMARY KEY (workload_id, time, retired, cluster_id),
     CONSTRAINT declarations_retirements_have_no_item_check CHECK (retired = (item_id IS NULL))
 );
+COMMENT ON COLUMN declarations.label_set_id IS 'Null if it makes no holds: a retirement, a Job or a Helm hook';
 
 CREATE TABLE holds (
     item_id BIGINT NOT NULL,
@@ -191,6 +198,7 @@ CREATE TABLE node_rollups (
     sidecar_seconds NUMERIC NOT NULL,
     phased_seconds NUMERIC NOT NULL,
     releasable_seconds NUMERIC NOT NULL,
+    bounded_seconds NUMERIC NOT NULL,
     CONSTRAINT node_rollups_pkey PRIMARY KEY (cluster_id, span, start_at, node_id, resource)
 ) WITH (fillfactor = 90);
 COMMENT ON TABLE node_rollups IS 'The same holds by node. A node''s pods have few sizes in common, so these are multiplied in';
@@ -218,6 +226,16 @@ CREATE TABLE snapshots (
 );
 COMMENT ON COLUMN snapshots.namespace IS 'Empty for the whole cluster';
 
+CREATE TABLE covered_intervals (
+    start_at BIGINT NOT NULL,
+    end_at BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    namespace TEXT COLLATE "C" NOT NULL,
+    CONSTRAINT covered_intervals_pkey PRIMARY KEY (cluster_id, namespace, end_at)
+);
+COMMENT ON TABLE covered_intervals IS 'Runs of sightings, snapshots and heartbeats with no gap between them';
+COMMENT ON COLUMN covered_intervals.namespace IS 'Empty for the whole cluster';
+
 CREATE SEQUENCE unchanged_batches_id_seq;
 CREATE TABLE unchanged_batches (
     id BIGINT NOT NULL,
@@ -233,9 +251,11 @@ CREATE TABLE pending_uids (
     time BIGINT NOT NULL,
     cluster_id INTEGER NOT NULL,
     uid TEXT COLLATE "C" NOT NULL,
-    CONSTRAINT pending_uids_pkey PRIMARY KEY (cluster_id, uid)
+    namespace TEXT COLLATE "C" NOT NULL,
+    CONSTRAINT pending_uids_pkey PRIMARY KEY (cluster_id, uid, namespace)
 );
 COMMENT ON TABLE pending_uids IS 'Pods that a snapshot listed before they themselves arrived';
+COMMENT ON COLUMN pending_uids.namespace IS 'Of the snapshot. Empty for the whole cluster';
 
 CREATE TABLE cluster_objects (
     time BIGINT NOT NULL,

@@ -1,10 +1,19 @@
 -- Replaced in place, so that grants on the views, and views over them, stay.
 
-CREATE OR REPLACE VIEW reporting.clusters AS
-SELECT to_timestamp(s.as_of) AS time, c.name AS cluster, to_timestamp(nullif(s.pruned_before, 0)) AS pruned_before
-FROM clusters c JOIN cluster_states s ON s.cluster_id = c.id;
+CREATE VIEW reporting.namespaces AS
+SELECT to_timestamp(greatest(s.as_of, n.as_of)) AS time, c.name AS cluster, n.name AS namespace
+FROM namespaces n JOIN cluster_states s ON s.cluster_id = n.cluster_id JOIN clusters c ON c.id = n.cluster_id
+WHERE EXISTS (
+    SELECT FROM workloads w WHERE (w.cluster_id, w.namespace) = (n.cluster_id, n.name) AND first_observed_at IS NOT NULL
+);
 
--- Outer joins, so that Postgres drops those that a query does not use.
+CREATE OR REPLACE VIEW reporting.clusters AS
+SELECT coalesce(oldest.time, to_timestamp(s.last_heard)) AS time, c.name AS cluster,
+    to_timestamp(nullif(s.pruned_before, 0)) AS pruned_before
+FROM clusters c JOIN cluster_states s ON s.cluster_id = c.id
+LEFT JOIN (SELECT cluster, min(time) AS time FROM reporting.namespaces GROUP BY cluster) oldest ON oldest.cluster = c.name;
+
+-- The joins for names and sizes are outer ones, so that Postgres drops those that a query does not use.
 CREATE OR REPLACE VIEW reporting.holds AS
 SELECT to_timestamp(h.start_at) AS time, to_timestamp(least(h.end_at, h.until)) AS end_time,
     h.end_at > h.until AS ongoing, c.name AS cluster, w.namespace, w.kind, w.name AS workload,
@@ -15,8 +24,12 @@ SELECT to_timestamp(h.start_at) AS time, to_timestamp(least(h.end_at, h.until)) 
     h.pods * coalesce((z.amounts #> '{memory,1}')::numeric, 0) AS memory_limit
 FROM (
     SELECT holds.*,
-        CASE WHEN declared THEN greatest(floor(extract(epoch FROM now()))::int8, as_of) ELSE as_of END AS until
-    FROM holds JOIN cluster_states USING (cluster_id) WHERE end_at > pruned_before
+        greatest(s.as_of, ns.as_of, CASE WHEN declared THEN floor(extract(epoch FROM now()))::int8 END) AS until
+    FROM holds
+    JOIN cluster_states s ON s.cluster_id = holds.cluster_id
+    JOIN workloads w ON (w.id, w.cluster_id) = (holds.workload_id, holds.cluster_id)
+    JOIN namespaces ns ON (ns.id, ns.cluster_id) = (w.namespace_id, w.cluster_id)
+    WHERE end_at > pruned_before
 ) h
 JOIN clusters c ON c.id = h.cluster_id
 LEFT JOIN workloads w ON (w.id, w.cluster_id) = (h.workload_id, h.cluster_id)
@@ -30,7 +43,7 @@ WHERE h.start_at < h.until;
 -- rollups and the holds that are not rolled up, of which each length class can end only so long after the day.
 CREATE OR REPLACE VIEW reporting.daily AS
 SELECT to_timestamp(midnight) AS time,
-    to_timestamp(least(midnight + 86400, CASE WHEN held.declared THEN s.declared_until ELSE s.as_of END)) AS end_time,
+    to_timestamp(least(midnight + 86400, greatest(s.as_of, ns.as_of, CASE WHEN held.declared THEN s.now END))) AS end_time,
     c.name AS cluster, w.namespace, w.kind, w.name AS workload, l.labels, held.declared, resource,
     (amount -> 0)::numeric * held.seconds / per_hour AS request_hours,
     (amount -> 1)::numeric * held.seconds / per_hour AS limit_hours,
@@ -38,11 +51,11 @@ SELECT to_timestamp(midnight) AS time,
     (amount -> 3)::numeric * held.seconds / per_hour AS phased_hours,
     (amount -> 4)::numeric * held.seconds / per_hour AS releasable_hours
 FROM (
-    SELECT s.cluster_id, s.as_of, s.declared_until,
-        generate_series(min(earliest.time) / 86400 * 86400, s.declared_until - 1, 86400) AS midnight
+    SELECT s.cluster_id, s.as_of, s.last_heard, s.now,
+        generate_series(min(earliest.time) / 86400 * 86400, greatest(s.now, s.last_heard) - 1, 86400) AS midnight
     FROM (
-        SELECT cluster_id, coalesce(as_of, 0) AS as_of, generate_series(0, 7) AS class,
-            greatest(floor(extract(epoch FROM now()))::int8, as_of) AS declared_until
+        SELECT cluster_id, coalesce(as_of, 0) AS as_of, last_heard, generate_series(0, 7) AS class,
+            floor(extract(epoch FROM now()))::int8 AS now
         FROM cluster_states
     ) s, LATERAL (
         SELECT min(start_at) FROM rollups WHERE cluster_id = s.cluster_id AND span = 86400
@@ -53,7 +66,7 @@ FROM (
         SELECT min(start_at) FROM holds
         WHERE cluster_id = s.cluster_id AND NOT rolled_up AND length_class = class AND class = 7
     ) earliest (time)
-    GROUP BY s.cluster_id, s.as_of, s.declared_until
+    GROUP BY s.cluster_id, s.as_of, s.last_heard, s.now
 ) s
 JOIN clusters c ON c.id = s.cluster_id
 CROSS JOIN LATERAL (
@@ -63,11 +76,13 @@ CROSS JOIN LATERAL (
         UNION ALL
         SELECT overlapping.*
         FROM (SELECT generate_series(0, 7) AS class FROM cluster_states WHERE cluster_id = s.cluster_id) classes, LATERAL (
-            SELECT cluster_id, workload_id, label_set_id, size_id, declared, pods * (
-                least(end_at, midnight + 86400, CASE WHEN declared THEN s.declared_until ELSE s.as_of END)
+            SELECT h.cluster_id, workload_id, label_set_id, size_id, declared, pods * (
+                least(end_at, midnight + 86400, greatest(s.as_of, ns.as_of, CASE WHEN declared THEN s.now END))
                 - greatest(start_at, midnight)
-            ) FROM holds
-            WHERE cluster_id = s.cluster_id AND NOT rolled_up AND length_class = class
+            ) FROM holds h
+            JOIN workloads w ON (w.id, w.cluster_id) = (h.workload_id, h.cluster_id)
+            JOIN namespaces ns ON (ns.id, ns.cluster_id) = (w.namespace_id, w.cluster_id)
+            WHERE h.cluster_id = s.cluster_id AND NOT rolled_up AND length_class = class
                 AND start_at < midnight + 86400 AND end_at > midnight
                 AND end_at < midnight + 86400 + CASE class WHEN 7 THEN 276480000000 ELSE 3600 << 2 * class END
             OFFSET 0
@@ -78,6 +93,7 @@ CROSS JOIN LATERAL (
 ) held
 JOIN sizes z ON (z.id, z.cluster_id) = (held.size_id, held.cluster_id)
 LEFT JOIN workloads w ON (w.id, w.cluster_id) = (held.workload_id, held.cluster_id)
+LEFT JOIN namespaces ns ON (ns.id, ns.cluster_id) = (w.namespace_id, w.cluster_id)
 LEFT JOIN label_sets l ON (l.id, l.cluster_id) = (held.label_set_id, held.cluster_id)
 CROSS JOIN jsonb_each(z.amounts) size (resource, amount)
 CROSS JOIN LATERAL (SELECT CASE resource WHEN 'cpu' THEN 3600000 ELSE 3600 END AS per_hour) unit;

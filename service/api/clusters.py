@@ -48,4 +48,6 @@ def list_nodes(arguments: Arguments, cluster: str) -> Listing[NodeName] | Respon
 def describe_node(arguments: Arguments, cluster: str, name: str) -> Node | Response:
     """The tables of `kubectl describe node`, at any moment"""
     node = nodes.describe_node(context(), cluster, name, arguments.get("at"))
-    return listing_csv("node", Listing(node.pods), NODE_COLUMNS) if wants_csv(arguments) else node
+    return (
+        listing_csv("node", Listing(node.pods, warnings=node.warnings), NODE_COLUMNS) if wants_csv(arguments) else node
+    )

@@ -10,12 +10,13 @@ from urllib.parse import urlencode
 import msgspec
 from flask import Response, request
 
+from service.errors import WarningMessage
 from service.inventory.paging import Listing
 from service.json_codec import to_json, to_plain
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-
+# Scripts may read columns by position, so these come after all others, in this order.
+LAST_COLUMNS = {"unbounded_pod_hours": 1, "coverage": 2}
 ROWS_AT_ONCE = 500
 
 Row = Mapping[str, Any]
@@ -29,6 +30,9 @@ def csv_response(name: str, rows: Sequence[Row], template: Row) -> Response:
 def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]) -> Response:
     """Writes the rows as they come. The samples have all their fields, and `texts` all their text."""
     columns = list(dict.fromkeys(column for row in samples for column, _ in _flatten(row)))
+    columns.sort(
+        key=lambda column: 0 if column.startswith("label:") else LAST_COLUMNS.get(column.rpartition(".")[2], 0)
+    )
     # Excel needs the mark to read UTF-8, and it trips up scripts, so only files that need it have it.
     mark = "" if all(to_json(each).isascii() for each in chain(columns, texts)) else "\ufeff"
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
@@ -41,6 +45,13 @@ def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Res
     response = csv_response(name, rows, dict.fromkeys(columns))
     if listing.next:
         response.headers["Link"] = f'<?{urlencode(request.args.to_dict() | {"cursor": listing.next})}>; rel="next"'
+    return with_warnings(response, listing.warnings)
+
+
+def with_warnings(response: Response, warnings: Iterable[WarningMessage]) -> Response:
+    """Adds a header for each, since CSV has no other place for them."""
+    texts = (f"{each.code}: {each.message}".encode("unicode_escape").decode() for each in warnings)
+    response.headers.extend(("Podledger-Warning", text) for text in texts)
     return response
 
 

@@ -50,11 +50,20 @@ class _Clusters(Collector):
         live = GaugeMetricFamily(
             "podledger_cluster_live_pods", "Observed pods that hold resources.", labels=["cluster"]
         )
+        by_namespace = GaugeMetricFamily(
+            "podledger_namespace_staleness_seconds",
+            "Time since as_of, for a namespace that has a sender of its own.",
+            labels=["cluster", "namespace"],
+        )
         for cluster in list_clusters(caller).items:
+            for namespace in cluster.namespaces:
+                by_namespace.add_metric(
+                    [cluster.name, namespace.name], max(0, caller.now - namespace.as_of.timestamp())
+                )
             if cluster.as_of:
                 staleness.add_metric([cluster.name], max(0, caller.now - cluster.as_of.timestamp()))
                 live.add_metric([cluster.name], cluster.live_pods)
-        return staleness, live
+        return staleness, by_namespace, live
 
 
 @blueprint.get("/metrics")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC
 from difflib import get_close_matches
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
@@ -13,6 +13,7 @@ from service.db.filters import Filters
 from service.errors import quoted
 from service.ingest.options import IngestOptions
 from service.inventory import paging
+from service.inventory.pods import Origin
 from service.kube.breakdown import BreakdownOptions
 from service.kube.names import parse_cluster, parse_namespace
 from service.kube.replicas import MAX_REPLICAS
@@ -66,6 +67,13 @@ def _names(text: str) -> tuple[str, ...]:
 
 def _dimensions(text: str) -> tuple[Dimension, ...]:
     return parse_dimensions(_names(text))
+
+
+def _sources(text: str) -> tuple[str, ...] | None:
+    names, known = _names(text), get_args(Origin)
+    if not (names and set(names) <= set(known)):
+        raise ValueError(f"{quoted(text)} must be {' or '.join(known)}")
+    return None if len(names) == len(known) else names
 
 
 @cache
@@ -145,6 +153,7 @@ class StoreParameters(ManifestParameters, RetireParameters):
 class IngestParameters(StoreParameters):
     on_error = _choice(("fail", "skip"), "`skip` stores the valid objects and lists the rest.")
     complete = _choice(("cluster", "namespace"), "These are all the pods of the cluster, or of `namespace`.")
+    scope = _choice(("cluster", "namespace"), "`namespace`: the sender watches only that one, so no other advances.")
     allow_empty = _flag("A complete snapshot may have no pods.", False)
 
 
@@ -182,6 +191,7 @@ class WindowParameters(Parameters):
         }
     )
     tz = Parsed(_zone, "The IANA time zone that days, weeks and months are cut in. Default UTC.", "Europe/Berlin")
+    source = Parsed(_sources, "`observed` for real pods only, or `declared` for manifests only.", "observed")
     prices = Parsed(parse_prices, "Per core-hour, GiB-hour or unit-hour, in place of the server's.", "cpu=0.03")
 
 
@@ -205,7 +215,9 @@ class ReportParameters(StepParameters, GroupParameters):
 
 
 class NodeParameters(FormatParameters):
-    at = Parsed(parse_time, f"{TIME_FORMS}. Default, and at most, the cluster's `as_of`.", "2026-12-01T00:00:00Z")
+    at = Parsed(
+        parse_time, f"{TIME_FORMS}. Default, and at most, the cluster's latest `as_of`.", "2026-12-01T00:00:00Z"
+    )
 
 
 def wants_csv(arguments: Arguments) -> bool:
@@ -222,7 +234,7 @@ def defaults_of(arguments: Arguments) -> Defaults:
 
 
 def ingest_options_of(arguments: Arguments) -> IngestOptions:
-    same_name = ("cluster", "observed_at", "namespace", "name", "nodes", "complete", "allow_empty")
+    same_name = ("cluster", "observed_at", "namespace", "name", "nodes", "complete", "allow_empty", "scope")
     return IngestOptions(
         rules=arguments.get("kubernetes", Rules()),
         skip_errors=arguments.get("on_error") == "skip",
@@ -232,7 +244,9 @@ def ingest_options_of(arguments: Arguments) -> IngestOptions:
 
 def filters_of(arguments: Arguments) -> Filters:
     get = arguments.get
-    return Filters(get("cluster"), get("namespace"), get("kind"), get("workload"), get("q"), get("selector", ()))
+    return Filters(
+        get("cluster"), get("namespace"), get("kind"), get("workload"), get("q"), get("selector", ()), get("source")
+    )
 
 
 def window_of(arguments: Arguments, now: int) -> Window:

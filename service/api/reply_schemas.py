@@ -6,6 +6,7 @@ from typing import Any, Union, get_args, get_origin
 
 import msgspec
 
+from service.errors import WarningMessage
 from service.inventory.paging import Listing
 from service.kube.quantity import Quantity
 
@@ -63,6 +64,7 @@ class ReplySchemas:
         properties = {
             "items": {"type": "array", "items": self.add(*types)},
             "next": {"type": ["string", "null"], "description": "The cursor of the next page."},
+            "warnings": {"type": "array", "items": self._named(WarningMessage)},
         }
         self._listings[name] = {"type": "object", "properties": properties, "required": list(properties)}
         return {"$ref": REFERENCE.format(name=name)}

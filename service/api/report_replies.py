@@ -15,8 +15,9 @@ from service.json_codec import to_json
 from service.kube.resources import Unit, amounts_per_unit, unit_of
 from service.kube.times import format_time
 from service.reports.changes import Change, ChangeRow, ChangesReport
+from service.reports.coverage import MAX_GAPS
 from service.reports.dimensions import GroupNames
-from service.reports.results import Report, ReportRow, ResourceSums
+from service.reports.results import Report, ReportRow
 from service.reports.windows import Window
 
 Timestamp = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
@@ -34,6 +35,7 @@ class ResourceFigures(TypedDict):
     sidecar_hours: Annotated[float, Meta(description="The part of the requests that native sidecars make.")]
     phased_hours: Annotated[float, Meta(description="At the startup size until startup ends, then at the steady size.")]
     releasable_hours: Annotated[float, Meta(description="What that saves against holding the startup size for life.")]
+    unbounded_pod_hours: Annotated[float, Meta(description="The pod-hours for which the limit is no ceiling.")]
     cost: NotRequired[Annotated[float, Meta(description="Only when this resource has a price.")]]
 
 
@@ -54,16 +56,31 @@ class RowReply(GroupNames, RowCost):
 Span = TypedDict("Span", {"from": Timestamp, "to": Timestamp})
 
 
+class ScopeSpan(Span):
+    cluster: str
+    namespace: Annotated[str | None, Meta(description="Null for all that have no sender of their own.")]
+
+
+class CoverageReply(TypedDict):
+    fraction: Annotated[
+        float, Meta(description="The covered share of the window up to now, in the scope with the least.")
+    ]
+    gaps: Annotated[list[ScopeSpan], Meta(description=f"The longest {MAX_GAPS}. Hours in a gap still count.")]
+    gap_count: Annotated[int, Meta(description="How many there are in all.")]
+
+
 class ReportHeader(Span):
     as_of: Annotated[
-        Timestamp | None, Meta(description="Observed pods count up to here. Of several clusters, the oldest.")
+        Timestamp | None,
+        Meta(description="Observed pods count up to here. Of several clusters or namespaces, the oldest."),
     ]
     groups: NotRequired[Annotated[int, Meta(description="How many there are before `limit`.")]]
+    coverage: CoverageReply
+    warnings: Annotated[list[WarningMessage], Meta(description="What the report lacks, if anything.")]
 
 
 class ReportReply(ReportHeader):
     step: str | None
-    warnings: Annotated[list[WarningMessage], Meta(description="What the report lacks, if anything.")]
     total: RowReply
     rows: Annotated[list[RowReply], Meta(description="Group by group, and within a group in order of time.")]
 
@@ -93,8 +110,15 @@ class ChangeRowReply(GroupNames, ChangeCost):
     resources: Annotated[dict[str, ResourceChange], Meta(description="In request-hours.")]
 
 
+class CutWindows(ScopeSpan):
+    previous: Span
+
+
 class ChangesReportReply(ReportHeader):
     previous: Span
+    cut: Annotated[
+        list[CutWindows], Meta(description="The clusters and namespaces of which only these parts were compared.")
+    ]
     total: ChangeRowReply
     rows: list[ChangeRowReply]
 
@@ -102,8 +126,7 @@ class ChangesReportReply(ReportHeader):
 def report_json(report: Report) -> Iterator[bytes]:
     """Yields a ReportReply in pieces, so that its rows are never all in memory."""
     (total,) = row_replies(report, [report.total])
-    header = _header(report.window, report.as_of, report.groups)
-    reply: ReportReply = {**header, "step": report.step, "warnings": report.warnings, "total": total, "rows": []}
+    reply: ReportReply = {**_header(report), "step": report.step, "total": total, "rows": []}
     yield to_json(reply).removesuffix(b"]}")
     rows, comma = row_replies(report, report.rows), b""
     while some := list(islice(rows, ROWS_AT_ONCE)):
@@ -119,8 +142,12 @@ def row_replies(report: Report, rows: Iterable[ReportRow]) -> Iterator[RowReply]
 
 def changes_reply(report: ChangesReport) -> ChangesReportReply:
     return {
-        **_header(report.window, report.as_of, report.groups),
+        **_header(report),
         "previous": _span(report.previous),
+        "cut": [
+            {"cluster": scope.cluster.name, "namespace": scope.namespace, **_span(later), "previous": _span(earlier)}
+            for scope, (earlier, later) in report.cut.items()
+        ],
         "total": _change_row(report.total),
         "rows": list(map(_change_row, report.rows)),
     }
@@ -130,15 +157,21 @@ def _span(window: Window) -> Span:
     return {"from": format_time(window.start, window.zone), "to": format_time(window.end, window.zone)}
 
 
-def _header(window: Window, as_of: int | None, groups: int | None) -> ReportHeader:
-    timestamp = partial(format_time, zone=window.zone)
+def _header(report: Report | ChangesReport) -> ReportHeader:
+    timestamp, coverage = partial(format_time, zone=report.window.zone), report.coverage
+    gaps: list[ScopeSpan] = [
+        {"cluster": scope.cluster.name, "namespace": scope.namespace, "from": timestamp(start), "to": timestamp(end)}
+        for scope, start, end in coverage.gaps
+    ]
     header: ReportHeader = {
-        "from": timestamp(window.start),
-        "to": timestamp(window.end),
-        "as_of": None if as_of is None else timestamp(as_of),
+        "from": timestamp(report.window.start),
+        "to": timestamp(report.window.end),
+        "as_of": None if report.as_of is None else timestamp(report.as_of),
+        "coverage": {"fraction": float(coverage.fraction), "gaps": gaps, "gap_count": coverage.gap_count},
+        "warnings": report.warnings,
     }
-    if groups is not None:
-        header["groups"] = groups
+    if report.groups is not None:
+        header["groups"] = report.groups
     return header
 
 
@@ -150,14 +183,14 @@ def _row(row: ReportRow, timestamp: Callable[[int], str]) -> RowReply:
         **row.names,
         "pod_hours": row.pod_seconds / HOUR,
         "pods_peak": row.pods_peak,
-        "resources": {name: _figures(name, sums, row.seconds) for name, sums in row.resources.items()},
+        "resources": {name: _figures(row, name) for name in row.resources},
         **cost,
     }
 
 
-def _figures(resource: str, sums: ResourceSums, seconds: int) -> ResourceFigures:
-    scale = amounts_per_unit(resource)
-    hour, span = scale * HOUR, scale * seconds
+def _figures(row: ReportRow, resource: str) -> ResourceFigures:
+    sums, scale = row.resources[resource], amounts_per_unit(resource)
+    hour, span = scale * HOUR, scale * row.seconds
     figures: ResourceFigures = {
         "unit": unit_of(resource),
         "request_hours": sums.request / hour,
@@ -169,6 +202,7 @@ def _figures(resource: str, sums: ResourceSums, seconds: int) -> ResourceFigures
         "sidecar_hours": sums.sidecar / hour,
         "phased_hours": sums.phased / hour,
         "releasable_hours": sums.releasable / hour,
+        "unbounded_pod_hours": row.unbounded_pod_seconds(resource) / HOUR,
     }
     if sums.cost is not None:
         figures["cost"] = float(sums.cost)

@@ -1,9 +1,11 @@
 """Routes for reports."""
 
+from collections.abc import Iterable
+
 from flask import Response
 
 from service.api import parameters
-from service.api.csv_export import csv_response, streamed_csv
+from service.api.csv_export import Row, streamed_csv, with_warnings
 from service.api.parameters import Arguments, wants_csv
 from service.api.report_replies import ChangesReportReply, ReportReply, changes_reply, report_json, row_replies
 from service.api.request_context import context, report_request
@@ -11,6 +13,7 @@ from service.api.routing import Routes
 from service.api.workloads import WORKLOAD
 from service.db.workloads import WorkloadPath
 from service.reports import changes, reservations
+from service.reports.changes import ChangesReport
 from service.reports.results import Report
 
 routes = Routes("reports", "What was reserved over time")
@@ -29,8 +32,11 @@ def changes_report(arguments: Arguments) -> ChangesReportReply | Response:
     `sort` takes a resource and one of the parts, or `magnitude` for the change whether up or down.
     The default is `-cpu.magnitude`.
     """
-    reply = changes_reply(changes.changes_report(context(), report_request(arguments)))
-    return csv_response("changes", reply["rows"], reply["total"]) if wants_csv(arguments) else reply
+    report = changes.changes_report(context(), report_request(arguments))
+    reply = changes_reply(report)
+    if not wants_csv(arguments):
+        return reply
+    return _csv("changes", report, reply["rows"], reply["rows"] or [reply["total"]], reply["rows"])
 
 
 @routes.add(f"GET {WORKLOAD}/report", parameters.WorkloadReportParameters)
@@ -46,6 +52,12 @@ def _streamed(report: Report, arguments: Arguments) -> Response:
         return Response(report_json(report), content_type="application/json")
     rows, samples = report.rows, report.rows.samples() if report.rows else [report.total]
     names = (group.names for group in rows.groups)
-    response = streamed_csv("report", row_replies(report, rows), row_replies(report, samples), names)
-    response.headers.extend(("Podledger-Warning", f"{each.code}: {each.message}") for each in report.warnings)
-    return response
+    return _csv("report", report, row_replies(report, rows), row_replies(report, samples), names)
+
+
+def _csv(
+    name: str, report: Report | ChangesReport, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]
+) -> Response:
+    coverage = {"coverage": float(report.coverage.fraction)}
+    with_coverage = [({**row, **coverage} for row in each) for each in (rows, samples)]
+    return with_warnings(streamed_csv(name, with_coverage[0], with_coverage[1], texts), report.warnings)

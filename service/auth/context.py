@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from service.auth.grants import Grant
 from service.db.database import Database
+from service.history.coverage import DEFAULT_GAP_SECONDS
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +15,4 @@ class Context:
     database: Database
     grant: Grant = field(default_factory=Grant)
     now: int = field(default_factory=lambda: int(time.time()))
+    gap_seconds: int = DEFAULT_GAP_SECONDS

@@ -103,13 +103,16 @@ class ApiServer:
                 for line in response:
                     event = msgspec.json.decode(line, type=WatchEvent)
                     if event.type == "ERROR":
-                        message, status = event.object.get("message"), event.object.get("code", 500)
-                        raise ApiServerError(f"the watch ended: {message}", status)
+                        break
                     yield event
+                else:
+                    return
         except ApiServerError as error:
             if error.status is None or error.status in GATEWAY_STATUSES:
                 raise WatchCutError(str(error), error.status) from None
             raise
+        # The API server's own word, so whatever its code, no proxy cut the watch.
+        raise ApiServerError(f"the watch ended: {event.object.get('message')}", event.object.get("code", 500))
 
     def _page(self, path: str, query: dict[str, Any], seconds: float) -> ListPage:
         with self._get(path, query, seconds) as response:

@@ -1,7 +1,6 @@
 """Holds the queue at a snapshot that the service refuses, and lists again until the service takes one."""
 
 import logging
-import time
 from collections.abc import Callable
 
 from service.client.retry import backoff_pauses
@@ -26,11 +25,12 @@ def send_or_replace(snapshot: SnapshotBatch, sender: Sender, list_again: Callabl
         pause = next(pauses)
         fields = {"reason": str(refusal), "pods": len(snapshot.uids), "retry_in": round(pause, 1)}
         log.error("podledger refused a snapshot, so nothing is sent until it takes one", extra={"fields": fields})
-        time.sleep(pause)
+        sender.sleep(pause)
         replaced = _send_a_new_one(sender, list_again)
         # Worth a try even if it was replaced, since it ends the pods that are gone at an earlier time.
         refusal = _refusal_of(snapshot, sender)
         if replaced:
+            log.info("podledger took a later snapshot", extra={"fields": {"took_the_first_too": not refusal}})
             return
 
 

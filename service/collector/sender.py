@@ -13,6 +13,7 @@ from service.client.api import QueryString, RefusedError, ServiceClient, Service
 from service.client.retry import FIRST_BACKOFF_SECONDS, FailedAttempt, with_retries
 from service.collector.buffer import AnyBatch, EventBatch, SnapshotBatch, is_deletion
 from service.errors import PodledgerError
+from service.history.coverage import PROBE_TIME
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ TOO_LARGE, CRASHED = 413, 500
 BAD_BODY_STATUSES = (400, 422)
 EMPTY_LIST = b'{"kind": "List", "items": []}'
 # Storing it locks the cluster as any write does, and it is too old to make a pod count for longer.
-OLD_HEARTBEAT = b'{"type": "BOOKMARK", "object": {}, "observed_at": 1}'
+OLD_HEARTBEAT = b'{"type": "BOOKMARK", "object": {}, "observed_at": %d}' % PROBE_TIME
 REQUEST_ERRORS = (ServiceUnavailableError, RefusedError)
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,8 @@ class Sender:
         """Halves a body that the service cannot take, until the event to blame is alone."""
         # With `observed_at`, a clock that is ahead fails the request, which is kept, and not each event in it.
         query: QueryString = {"cluster": self._cluster, "kubernetes": self._kubernetes_version(), "observed_at": newest}
+        if self._namespace:  # so that it does not vouch for the rest of the cluster
+            query = {**query, "scope": "namespace", "namespace": self._namespace}
         request = partial(self._client.ingest, {**query, "on_error": "skip"}, b"\n".join(lines))
         half = len(lines) // 2
         try:
@@ -134,7 +137,7 @@ class Sender:
             retry_if=lambda error: isinstance(error, retried),
             attempts=ATTEMPTS_WITH_ONCE if self._once else None,
             on_retry=_log_retry,
-            sleep=self._sleep,
+            sleep=self.sleep,
         )
         if failures:
             log.info("sending again")
@@ -147,7 +150,7 @@ class Sender:
             return False
         return True
 
-    def _sleep(self, seconds: float) -> None:
+    def sleep(self, seconds: float) -> None:
         if self.stopping.wait(seconds):
             time.sleep(FIRST_BACKOFF_SECONDS)
 

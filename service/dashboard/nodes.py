@@ -38,7 +38,15 @@ def node(cluster: str, name: str) -> str:
         raise InvalidError(str(error), "at") from None
     view = describe_node(context(), cluster, name, at)
     tables = [_allocated_table(view), _pod_table(view)]
-    return render("node.html", arguments, cluster, node=view, at=local(view.at, arguments), tables=tables)
+    return render(
+        "node.html",
+        arguments,
+        cluster,
+        node=view,
+        at=local(view.at, arguments),
+        tables=tables,
+        report_warnings=view.warnings,
+    )
 
 
 def _allocated_table(view: Node) -> Table:

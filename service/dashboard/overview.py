@@ -23,10 +23,15 @@ from service.reports.dimensions import DIMENSIONS, LABEL, NAMESPACE, NODE, WORKL
 from service.reports.request import ReportRequest
 from service.reports.reservations import fleet_report
 from service.reports.results import Report, ReportRow
+from service.reports.windows import Window
 
 TOP = 15
 FEW = 8
-FILTERS = ("cluster", "namespace", "kind", "selector", "q")
+NOTES_ON_CHANGES = {
+    "window-not-covered": " Not all of that time was watched.",
+    "windows-cut": " Only the parts that both have are compared.",
+}
+FILTERS = ("cluster", "namespace", "kind", "selector", "q", "source")
 
 
 def overview() -> str:
@@ -145,10 +150,16 @@ def _changes_table(request: ReportRequest) -> Table:
     columns = ["what", "cause", "core-hours before", "core-hours now", "change", "change in GiB-hours"]
     if request.prices:
         columns.append("change in cost")
-    start, end, zone = report.previous
-    about = f"Against {as_datetime(start, zone).date()} to {as_datetime(end, zone).date()}."
+    before, now = (_span(each) for each in (report.previous, report.window))
+    about = f"{now}, against {before}."
+    for warning in report.warnings:
+        about += NOTES_ON_CHANGES.get(warning.code, "")
     whole_csv = _whole_csv("reports.changes_report")
     return Table("changes", title, columns, rows, about, "Nothing changed.", whole_csv)
+
+
+def _span(window: Window) -> str:
+    return " to ".join(f"{as_datetime(time, window.zone):%Y-%m-%d %H:%M}" for time in (window.start, window.end))
 
 
 def _cause(change: Change) -> str:

@@ -12,9 +12,8 @@ from service.api.request_context import context
 from service.dashboard.units import ago
 from service.db.workloads import WorkloadPath
 from service.errors import FieldError, InvalidError
-from service.inventory.clusters import list_clusters
+from service.inventory.clusters import Cluster, list_clusters
 
-STALE_SECONDS = 15 * 60
 CARRIED = ("window", "from", "to", "tz", "prices")  # from one page to the next
 
 
@@ -50,13 +49,20 @@ def local(time: datetime | None, arguments: Arguments) -> str:
 
 
 def render(template: str, arguments: Arguments, only_cluster: str | None = None, **values: Any) -> str:
-    """Renders a page, with a warning for each cluster on it that has stopped reporting."""
+    """Renders a page, with a warning for each cluster or namespace on it that has stopped reporting."""
     clusters = list_clusters(context()).items
     shown = (only_cluster,) if only_cluster else arguments.get("cluster")
     silent = [
-        {"name": cluster.name, "since": local(cluster.as_of, arguments), "ago": ago(age)}
+        {"cluster": cluster.name, "namespace": namespace, "since": local(as_of, arguments), "ago": ago(age)}
         for cluster in clusters
-        if cluster.as_of and (not shown or cluster.name in shown)
-        if (age := context().now - int(cluster.as_of.timestamp())) > STALE_SECONDS
+        if not shown or cluster.name in shown
+        for namespace, as_of in _senders(cluster)
+        if (age := context().now - int(as_of.timestamp())) > context().gap_seconds
     ]
     return render_template(template, clusters=clusters, silent=silent, zones=zone_names(), **values)
+
+
+def _senders(cluster: Cluster) -> list[tuple[str | None, datetime]]:
+    """Gives the `as_of` of each namespace with a sender of its own, and with None that of the rest if it is older."""
+    own: list[tuple[str | None, datetime]] = [(each.name, each.as_of) for each in cluster.namespaces]
+    return [(None, cluster.as_of), *own] if cluster.as_of and all(cluster.as_of < as_of for _, as_of in own) else own

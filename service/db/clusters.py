@@ -10,14 +10,15 @@ from service.db.tables import cluster_states, clusters, workloads
 
 s = cluster_states.c
 
-_STATE = s.as_of, s.pruned_before, s.writes, s.deleted_after_pruning
+_STATE = s.as_of, s.last_heard, s.pruned_before, s.writes, s.deleted_after_pruning
 _CLUSTERS = select(clusters, *_STATE).join(cluster_states, s.cluster_id == clusters.c.id).order_by(clusters.c.name)
 
 
 class ClusterRow(NamedTuple):
     id: int
     name: str
-    as_of: int | None
+    as_of: int | None  # by senders that see the whole cluster. A namespace may be further on
+    last_heard: int | None
     pruned_before: int
     writes: int
     deleted_after_pruning: bool
@@ -62,11 +63,3 @@ def lock_or_create(connection: Connection, name: str) -> ClusterRow:
             )
             connection.execute(state.on_conflict_do_nothing())
     return cluster
-
-
-def advance(connection: Connection, cluster: ClusterRow, time: int | None) -> ClusterRow:
-    """Moves `as_of` forward to this time, if it is later."""
-    if time is None or (cluster.as_of is not None and time <= cluster.as_of):
-        return cluster
-    connection.execute(update(cluster_states).where(s.cluster_id == cluster.id).values(as_of=time))
-    return cluster._replace(as_of=time)

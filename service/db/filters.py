@@ -19,6 +19,12 @@ class Filters:
     names: NameFilter = None
     search: str | None = None
     selector: tuple[Requirement, ...] = ()
+    sources: NameFilter = None  # only reports apply it
+
+    @property
+    def splits_workloads(self) -> bool:
+        """Whether some pods of a workload may be left out."""
+        return bool(self.selector) or self.sources is not None
 
     @property
     def picks_workloads(self) -> bool:

@@ -167,7 +167,7 @@ def _worth_rolling_up(connection: Connection, cluster: ClusterRow, new: Sequence
         for hold, workload_id in new
         if hold.node_id
         and cluster.pruned_before <= hold.start
-        and hold.end <= min(cluster.as_of or 0, hold.start + LONGEST_ROLLED_UP)
+        and hold.end <= min(cluster.last_heard or 0, hold.start + LONGEST_ROLLED_UP)
     }
     if not short_and_ended:
         return set()

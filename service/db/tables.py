@@ -46,6 +46,7 @@ metadata = MetaData(
 )
 
 Name = Text(collation="C")  # sorts as Kubernetes does, whatever the database's locale
+WHOLE_CLUSTER = ""  # in place of a namespace
 
 
 def _required(name: str, type_: Any, comment: str | None = None) -> Column[Any]:
@@ -72,7 +73,8 @@ clusters = Table(
 cluster_states = Table(
     "cluster_states",
     metadata,
-    Column("as_of", BigInteger, comment="The latest sighting, snapshot or heartbeat"),
+    Column("as_of", BigInteger, comment="The latest sighting, snapshot or heartbeat of the whole cluster"),
+    Column("last_heard", BigInteger, comment="The latest as_of of the cluster or of any of its namespaces"),
     _required("pruned_before", BigInteger, "A midnight in UTC, or 0"),
     _required("writes", BigInteger, "Counts write transactions"),
     _cluster_id(),
@@ -84,6 +86,7 @@ cluster_states = Table(
 namespaces = Table(
     "namespaces",
     metadata,
+    Column("as_of", BigInteger, comment="By senders that are limited to namespaces"),
     _id("namespaces"),
     _cluster_id(),
     _required("name", Name),
@@ -136,7 +139,9 @@ sizes = Table(
     _id("sizes"),
     _cluster_id(),
     _required("digest", LargeBinary),
-    _required("amounts", JSONB, "{resource: [request, limit, sidecar, phased, releasable]}; cpu in millicores"),
+    _required(
+        "amounts", JSONB, "{resource: [request, limit, sidecar, phased, releasable, bounded]}; cpu in millicores"
+    ),
     _required("shape_digest", LargeBinary, "Of the shape's values, whatever their spelling"),
     _required("shape", Text, "JSON of the containers and their resources"),
     PrimaryKeyConstraint("id", "cluster_id"),
@@ -163,6 +168,7 @@ items = Table(
     Column("settled_at", BigInteger, comment="From then on, that version tells nothing new"),
     Column("stamped_at", BigInteger, comment="The newest timestamp in the pod"),
     Column("last_seen", BigInteger),
+    Column("repeated_at", BigInteger, comment="When last seen unchanged, until the facts are written again"),
     Column("gone_at", BigInteger, comment="When presumed gone; far in the future while open; null once ended"),
     _cluster_id(),
     _required("workload_id", Integer),
@@ -192,7 +198,7 @@ declarations = Table(
     Column("item_id", BigInteger),
     _cluster_id(),
     _required("workload_id", Integer),
-    Column("label_set_id", Integer),
+    Column("label_set_id", Integer, comment="Null if it makes no holds: a retirement, a Job or a Helm hook"),
     Column("size_id", Integer),
     _required("replicas", Integer),
     _required("retired", Boolean),
@@ -282,6 +288,17 @@ snapshots = Table(
     PrimaryKeyConstraint("cluster_id", "namespace", "time"),
 )
 
+covered_intervals = Table(
+    "covered_intervals",
+    metadata,
+    _required("start_at", BigInteger),
+    _required("end_at", BigInteger),
+    _cluster_id(),
+    _required("namespace", Name, "Empty for the whole cluster"),
+    PrimaryKeyConstraint("cluster_id", "namespace", "end_at"),
+    comment="Runs of sightings, snapshots and heartbeats with no gap between them",
+)
+
 unchanged_batches = Table(
     "unchanged_batches",
     metadata,
@@ -300,7 +317,8 @@ pending_uids = Table(
     _required("time", BigInteger),
     _cluster_id(),
     _required("uid", Name),
-    PrimaryKeyConstraint("cluster_id", "uid"),
+    _required("namespace", Name, "Of the snapshot. Empty for the whole cluster"),
+    PrimaryKeyConstraint("cluster_id", "uid", "namespace"),
     comment="Pods that a snapshot listed before they themselves arrived",
 )
 

@@ -23,9 +23,18 @@ class StoredTrees:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.levels: dict[int, Levels] = {}
+        self._changed: dict[int, dict[TreeKey, TreeNode]] = {}  # by depth
+
+    def add_unstored(self, deltas: Mapping[Timeline, list[Delta]]) -> dict[int, dict[TreeKey, TreeNode]]:
+        """Adds deltas to what `load` gives from now on, but not to the database. Gives the changed nodes by depth."""
+        size_ids = {size_id for each in deltas.values() for _, size_id, _ in each}
+        self.load_sizes({timeline.cluster_id for timeline in deltas}, size_ids)
+        self._changed = dict(enumerate(add_deltas(deltas, self)))
+        return self._changed
 
     def load(self, depth: int, keys: Collection[TreeKey]) -> dict[TreeKey, TreeNode]:
-        nodes = self._fetch(depth, keys)
+        changed = self._changed.get(depth, {})
+        nodes = self._fetch(depth, keys) | {key: changed[key] for key in keys if key in changed}
         size_ids = {id_ for node in nodes.values() if isinstance(node, Leaf) for id_ in node.size_ids}
         size_ids |= {node.size_id for node in nodes.values() if isinstance(node, Branch) and node.size_id}
         self.load_sizes({timeline.cluster_id for timeline, _ in keys}, size_ids)
@@ -72,11 +81,9 @@ class PendingDeltas:
 
 def add(connection: Connection, cluster_id: int, deltas: Mapping[Timeline, list[Delta]]) -> None:
     """Adds deltas to timelines of one cluster. Must run under its lock."""
-    store = StoredTrees(connection)
-    store.load_sizes([cluster_id], {size_id for each in deltas.values() for _, size_id, _ in each})
     changed = {
         (timeline.owner_id, timeline.scope, timeline.declared_only, depth, start): node
-        for depth, nodes in enumerate(add_deltas(deltas, store))
+        for depth, nodes in StoredTrees(connection).add_unstored(deltas).items()
         for (timeline, start), node in nodes.items()
     }
     if kept := [

@@ -1,6 +1,6 @@
 """What is known of one observed pod, and the holds that follow from it.
 
-Every update takes a minimum, a maximum or a union, so sightings give the same facts in any order and any number of
+Every sighting adds a minimum, a maximum or a union, so sightings give the same facts in any order and any number of
 times. Facts are stored as MessagePack arrays: add fields only at the end, with a default.
 """
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from service.history.holds import FOREVER, Hold
-from service.kube.lifecycle import Lifecycle
+from service.kube.lifecycle import ACCEPTED, SIGHTING_ONLY, Lifecycle, Start
 
 NO_VERSION = -1
 MAX_SIGHTINGS = 1000
@@ -29,15 +29,42 @@ class Sighting(NamedTuple):
         return self.label_set_id, self.starting_size_id, self.steady_size_id
 
 
+class Shown(NamedTuple):
+    """A timestamp, with the time and version of the sighting that showed it."""
+
+    time: int
+    version: int
+    timestamp: int
+
+
+class Unfinished(NamedTuple):
+    time: int
+    version: int
+    timestamps_ahead: list[int]  # those that lay in its future. The others can never be news
+
+
+class ContainersFinished(NamedTuple):
+    """A sighting in which every app container had a finishedAt."""
+
+    time: int
+    version: int
+    first_end: int
+    last_end: int
+
+
 class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     sightings: list[Sighting]  # the earliest of each version, in order
     last_seen: int = 0  # as far as this row knows: see ingest.last_seen
-    start: tuple[int, int] | None = None  # rank of the evidence, time
+    start: Start | None = None
     startup_end: int | None = None
-    finish: tuple[int, int, int] | None = None  # sighting time and version, then the end that it showed
+    finish: Shown | None = None  # the first finished sighting, with its latest timestamp
     deleted_at: int | None = None
-    deadline: tuple[int, int, int] | None = None  # sighting time and version, then its deletionTimestamp
+    deadline: Shown | None = None  # the last sighting with a deletionTimestamp
     counts_from: int = 0  # what its cluster had been pruned up to when the pod first came
+    unfinished: Unfinished | None = None  # the last such sighting
+    containers_finished: ContainersFinished | None = None  # the first
+    listed_at: int = 0  # the last complete snapshot before `finish`. Looked up anew whenever the end depends on it
+    accepted: Shown | None = None  # the first unfinished sighting that had a startTime and no PodScheduled
 
     def add(self, sighting: Sighting, lifecycle: Lifecycle, deleted: bool) -> bool:
         """Adds what one sighting showed. True if that is now the pod's latest state."""
@@ -46,21 +73,38 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
             self.deleted_at = _earliest(self.deleted_at, time)
         else:
             self.last_seen = max(self.last_seen, time)
-        if lifecycle.start and (self.start is None or lifecycle.start < self.start):
-            self.start = lifecycle.start
+        if lifecycle.start:
+            self._add_start(time, version, lifecycle.start, finished=lifecycle.finished)
         self.startup_end = _earliest(self.startup_end, lifecycle.startup_end)
-        if lifecycle.finished and (self.finish is None or order >= self.finish[:2]):
-            self.finish = time, version, lifecycle.finished_at or 0
+        if lifecycle.finished and (self.finish is None or order <= self.finish[:2]):
+            self.finish = Shown(time, version, max(lifecycle.timestamps, default=0))
+        ends, known = lifecycle.containers_finished, self.containers_finished
+        if ends and (known is None or order <= known[:2]):
+            self.containers_finished = ContainersFinished(time, version, *ends)
+        if not (lifecycle.finished or deleted) and (self.unfinished is None or order >= self.unfinished[:2]):
+            self.unfinished = Unfinished(time, version, [each for each in lifecycle.timestamps if each > time])
         if lifecycle.deletion_deadline is not None and (self.deadline is None or order >= self.deadline[:2]):
-            self.deadline = time, version, lifecycle.deletion_deadline
+            self.deadline = Shown(time, version, lifecycle.deletion_deadline)
         overdue = lifecycle.deletion_deadline is not None and time > lifecycle.deletion_deadline and not deleted
         return self._insert(sighting, keep_repeat=overdue)
+
+    def _add_start(self, time: int, version: int, start: Start, *, finished: bool) -> None:
+        if finished:  # a kubelet that rejects a pod writes its status anew, so any unfinished sighting knows better
+            start = start._replace(rank=start.rank + SIGHTING_ONLY + 1)
+        elif start.rank == ACCEPTED:
+            self.accepted = min(filter(None, (self.accepted, Shown(time, version, start.time))))
+        self.start = min(self.start or start, start)
+
+    def add_repeat(self, time: int) -> None:
+        """Notes that the pod was seen unchanged, while it was open."""
+        if (last := self.unfinished) and time > last.time:
+            self.unfinished = Unfinished(time, last.version, [each for each in last.timestamps_ahead if each > time])
 
     def add_listing(self, time: int) -> None:
         """Notes that a snapshot listed the pod's uid, and said no more."""
         self.last_seen = max(self.last_seen, time)
         earlier = [sighting for sighting in self.sightings if sighting.time < time]
-        if self.deadline and earlier and time > self.deadline[2] and all(s.time != time for s in self.sightings):
+        if self.deadline and earlier and time > self.deadline.timestamp and all(s.time != time for s in self.sightings):
             self._insert(Sighting(time, NO_VERSION), keep_repeat=True)
 
     def _insert(self, sighting: Sighting, keep_repeat: bool) -> bool:
@@ -104,30 +148,60 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
         """The time from which seeing the latest version again tells only that the pod is still there."""
         if self.deadline is None or self.finish:
             return self.latest.time
-        overdue = next((s.time for s in self.sightings if s.time > self.deadline[2]), FOREVER)
+        overdue = next((s.time for s in self.sightings if s.time > self.deadline.timestamp), FOREVER)
         return max(overdue, self.latest.time)
+
+    @property
+    def started_at(self) -> int | None:
+        if self.start and self.accepted and self.start.time > self.accepted.time:  # it was already seen running
+            return self.accepted.timestamp
+        return self.start and self.start.time
+
+    @property
+    def end_depends_on_last_seen(self) -> bool:
+        return bool(self.finish and self.unfinished and self._containers_end() is None)
 
     def end(self, gone_at: int | None) -> int:
         """When the pod ended. `gone_at` is the first complete snapshot after the last sighting, or FOREVER."""
         if self.finish:
-            return self.finish[2]
+            return self._finished_end(self.finish)
         end = self.deleted_at if self.deleted_at is not None else gone_at or FOREVER
-        if self.deadline and end != FOREVER and (deadline := self.deadline[2]) < end:
-            seen = (self.last_seen, *(sighting.time for sighting in self.sightings))
+        return end if end == FOREVER else self._deadline_or(end, self.last_seen)
+
+    def _finished_end(self, finish: Shown) -> int:
+        """Follows "The end of a finished pod" in docs/history.md."""
+        if (containers_end := self._containers_end()) is not None:
+            return min(containers_end, finish.time)
+        start, latest = self.started_at or 0, finish.timestamp
+        if self.unfinished is None:
+            return min(max(latest, start), finish.time)
+        last_seen, seen_ended = max(self.unfinished.time, self.listed_at), min(finish.time, self.deleted_at or FOREVER)
+        is_news = latest >= start and latest > last_seen and latest not in self.unfinished.timestamps_ahead
+        return min(latest, seen_ended) if is_news else self._deadline_or(seen_ended, last_seen)
+
+    def _containers_end(self) -> int | None:
+        """Gives the last finishedAt, if each app container has one that is no earlier than the pod's start."""
+        ends = self.containers_finished
+        return ends.last_end if ends and ends.first_end >= (self.started_at or 0) else None
+
+    def _deadline_or(self, end: int, last_seen: int) -> int:
+        """Gives the deletionTimestamp instead, if that is earlier and the pod was not seen in between."""
+        if self.deadline and (deadline := self.deadline.timestamp) < end:
+            seen = (last_seen, *(sighting.time for sighting in self.sightings))
             if not any(deadline < time < end for time in seen):
                 return deadline
         return end
 
     def has_ended_by(self, time: int, gone_at: int | None) -> bool:
         """One that held nothing ends at its start, or else when it was first seen."""
-        return max(self.end(gone_at), self.start[1] if self.start else self.sightings[0].time) <= time
+        return max(self.end(gone_at), self.started_at or self.sightings[0].time) <= time
 
     def can_be_pruned(self, horizon: int, gone_at: int | None) -> bool:
         """Not if it was seen running after the horizon, since that sighting, sent again, would look like a new pod."""
-        return self.has_ended_by(horizon, gone_at) and all(each.time < horizon for each in self.sightings[:-1])
+        return self.has_ended_by(horizon, gone_at) and (self.unfinished is None or self.unfinished.time < horizon)
 
     def holds(self, item_id: int, node_id: int | None, gone_at: int | None) -> list[Hold]:
-        if self.start is None or (start := max(self.start[1], self.counts_from)) >= (end := self.end(gone_at)):
+        if self.started_at is None or (start := max(self.started_at, self.counts_from)) >= (end := self.end(gone_at)):
             return []
         # At equal times the last sighting in order wins.
         states = list({s.time: s.state for s in self.sightings if s.label_set_id}.items())

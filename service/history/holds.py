@@ -23,7 +23,7 @@ class Hold(NamedTuple):
 class Declaration(NamedTuple):
     time: int
     item_id: int | None = None  # these three are None for a retirement
-    label_set_id: int | None = None
+    label_set_id: int | None = None  # and this one also for a manifest that gets no hours
     size_id: int | None = None
     replicas: int = 0
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from service.kube.breakdown import Breakdown
 from service.kube.quantity import ZERO
-from service.kube.resources import in_order, scheduled_amount
+from service.kube.resources import COMPUTE, in_order, scheduled_amount
 
 # Far more than any node has, so an amount above it is a typing error.
 MAX_AMOUNT = 2**50
@@ -21,6 +21,7 @@ class Amounts(NamedTuple):
     sidecar: int = 0
     phased: int = 0
     releasable: int = 0
+    bounded: int = 0  # 1 if the limit is a ceiling: no container goes without one
 
 
 NOTHING = Amounts()
@@ -52,6 +53,9 @@ def sizes_of(pod: Breakdown) -> tuple[Size, Size]:
     for name in in_order(name for resources in lists for name in resources):
         request, limit, sidecar, high, low = (scheduled_amount(name, each.get(name, ZERO)) for each in lists)
         if request or limit or high:
-            starting[name] = Amounts(request, limit, sidecar, high, 0)
-            steady[name] = Amounts(request, limit, sidecar, low, high - low)
+            bounded = int(
+                name not in pod.unbounded if name in COMPUTE else all(c.limits.get(name) for c in pod.containers)
+            )
+            starting[name] = Amounts(request, limit, sidecar, high, 0, bounded)
+            steady[name] = Amounts(request, limit, sidecar, low, high - low, bounded)
     return starting | {PODS: ONE_POD}, steady | {PODS: ONE_POD}

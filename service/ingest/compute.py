@@ -102,6 +102,7 @@ def _declared_workload(manifest: Manifest, time: int, calculator: Calculator) ->
         breakdown=stored,
         deleted=document.event == "DELETED",
         replicas=manifest.replicas.desired,
+        keeps_running=manifest.keeps_running,
         warnings=[
             WarningMessage(warning.code, str(FieldError(None, warning.message, document.index, document.name)))
             for warning in (*breakdown.warnings, *manifest.warnings)

@@ -12,7 +12,6 @@ from service.db.tables import declarations, items, workloads
 from service.history.holds import Declaration, Hold, declared_holds
 from service.ingest.records import DeclaredWorkload, digest
 from service.ingest.row_ids import RowIds
-from service.kube.replicas import RUN_TO_COMPLETION
 
 d, i, w = declarations.c, items.c, workloads.c
 KEY = d.workload_id, d.time, d.retired  # within a cluster
@@ -29,7 +28,8 @@ def declare(
     made = []
     for key, (manifest, ids) in zip(keys, declared, strict=True):
         # A manifest does not say when its pods finish starting, so they count as started.
-        held = Declaration(manifest.time, item_ids[key], ids.label_set, ids.steady_size, manifest.replicas)
+        label_set_id = ids.label_set if manifest.keeps_running else None
+        held = Declaration(manifest.time, item_ids[key], label_set_id, ids.steady_size, manifest.replicas)
         made.append((ids.workload, Declaration(manifest.time) if manifest.deleted else held))
     _record(connection, cluster, made)
     return [item_ids[key] for key in keys]
@@ -115,7 +115,7 @@ def holds_since(connection: Connection, cluster_id: int, since: Mapping[int, int
         by_workload[workload_id].append(Declaration(*declaration))
     if not by_workload:
         return {}, []
-    lasting = w.cluster_id == cluster_id, bulk.is_any(w.id, by_workload), w.kind.not_in(RUN_TO_COMPLETION)
-    cutoffs = connection.execute(select(w.id, w.first_observed_at).where(*lasting)).all()
+    chosen = w.cluster_id == cluster_id, bulk.is_any(w.id, by_workload)
+    cutoffs = connection.execute(select(w.id, w.first_observed_at).where(*chosen)).all()
     expected = [hold for id_, cutoff in cutoffs for hold in declared_holds(by_workload[id_], cutoff)]
     return {id_: by_workload[id_][0].time for id_, _ in cutoffs}, expected

@@ -1,23 +1,24 @@
 """When pods were last seen, and which complete snapshot first missed them.
 
 A pod that stays as it is gets no write. An open pod was, by that very fact, in the latest snapshot of its scope; and a
-batch that is no snapshot leaves one row with its unchanged pods. Both are read only when a snapshot misses a pod.
+batch that is no snapshot leaves one row with its unchanged pods. Both are read only when a snapshot misses a pod, or
+when one finishes without telling when.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 from sqlalchemy import Column, ColumnElement, Connection, Text, any_, case, cast, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from service.db import bulk
 from service.db.clusters import ClusterRow
-from service.db.tables import items, pending_uids, refers_to, snapshots, unchanged_batches, workloads
+from service.db.tables import WHOLE_CLUSTER, items, pending_uids, refers_to, snapshots, unchanged_batches, workloads
 from service.history.holds import FOREVER
 from service.history.snapshots import Snapshot
+from service.ingest.known_pods import KnownPod
 from service.ingest.pod_rows import PodRow, PodRows
 
-WHOLE_CLUSTER = ""  # in place of a snapshot's namespace
 MAX_UNCHANGED_BATCHES = 1000
 MAX_UNCHANGED_BYTES = 16 * 2**20
 
@@ -40,7 +41,7 @@ def end_missing_pods(
     connection.execute(row.on_conflict_do_nothing())
     if snapshot.namespace is None:
         batches = unchanged_batches.c
-        connection.execute(delete(unchanged_batches).where(batches.cluster_id == cluster_id, batches.time <= time))
+        connection.execute(delete(unchanged_batches).where(batches.cluster_id == cluster_id, batches.time == time))
     return ended
 
 
@@ -80,7 +81,7 @@ def apply_later_snapshots(connection: Connection, cluster: ClusterRow, pods: Ite
             undecided.append(pod)
     missed_at = {}
     if late := {
-        (pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < (cluster.as_of or 0)
+        (pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < (cluster.last_heard or 0)
     }:
         given = bulk.unnest((items.c.workload_id, items.c.last_seen), late)
         first = func.least(*_in_both_scopes(func.min(snapshots.c.time), snapshots.c.time > given.c.last_seen))
@@ -91,11 +92,43 @@ def apply_later_snapshots(connection: Connection, cluster: ClusterRow, pods: Ite
         pod.gone_at = missed_at.get((pod.workload_id, pod.facts.last_seen)) or FOREVER
 
 
-def add_unchanged_batch(connection: Connection, cluster_id: int, unchanged: Iterable[tuple[int, int]]) -> None:
-    """Notes the (id, time) of open pods that were seen unchanged."""
+def note_last_unfinished(connection: Connection, cluster_id: int, pods: Iterable[PodRow]) -> None:
+    """Finds the last unchanged sighting and snapshot of the finished pods whose end depends on them."""
+    if undecided := {pod.id: pod for pod in pods if pod.facts.end_depends_on_last_seen}:
+        _add_repeats(connection, cluster_id, undecided)
+        _find_last_snapshots(connection, cluster_id, undecided.values())
+
+
+def _add_repeats(connection: Connection, cluster_id: int, pods: Mapping[int, PodRow]) -> None:
+    b = unchanged_batches.c
+    has_any = b.item_ids.op("&&")(bulk.array_of(items.c.id, pods))
+    for time, unchanged in connection.execute(select(b.time, b.item_ids).where(b.cluster_id == cluster_id, has_any)):
+        for id_ in pods.keys() & unchanged:
+            pods[id_].facts.add_repeat(time)
+
+
+def _find_last_snapshots(connection: Connection, cluster_id: int, pods: Iterable[PodRow]) -> None:
+    finishes = [(pod, (pod.workload_id, pod.facts.finish.time)) for pod in pods if pod.facts.finish]
+    given = bulk.unnest((items.c.workload_id, snapshots.c.time), {key for _, key in finishes})
+    latest = func.greatest(*_in_both_scopes(func.max(snapshots.c.time), snapshots.c.time < given.c.time))
+    query = select(given, latest).join(workloads, workloads.c.id == given.c.workload_id)
+    rows = connection.execute(query.where(workloads.c.cluster_id == cluster_id))
+    listed_at = {(workload_id, time): listed for workload_id, time, listed in rows}
+    for pod, key in finishes:
+        pod.facts.listed_at = listed_at[key] or 0
+
+
+def add_unchanged_batch(
+    connection: Connection, cluster_id: int, unchanged: Iterable[tuple[KnownPod, int]], snapshot: Snapshot | None
+) -> None:
+    """Notes when open pods were seen unchanged, unless the snapshot says as much. Must run before any is loaded."""
+    covered = snapshot.time if snapshot and snapshot.namespace is None else None
+    if covered is not None:
+        _fold_unchanged_batches(connection, cluster_id, before=covered)
     by_time: dict[int, list[int]] = defaultdict(list)
-    for id_, time in unchanged:
-        by_time[time].append(id_)
+    for pod, time in unchanged:
+        if pod.is_open and time != covered:
+            by_time[time].append(pod.id)
     if not by_time:
         return
     b = unchanged_batches.c
@@ -111,29 +144,33 @@ def add_unchanged_batch(connection: Connection, cluster_id: int, unchanged: Iter
         _fold_unchanged_batches(connection, cluster_id)
 
 
-def _fold_unchanged_batches(connection: Connection, cluster_id: int) -> None:
-    """Moves what the batches say into each pod's `last_seen`."""
+def _fold_unchanged_batches(connection: Connection, cluster_id: int, before: int = FOREVER) -> None:
+    """Moves what the batches say into each pod's row."""
     b = unchanged_batches.c
-    folded = delete(unchanged_batches).where(b.cluster_id == cluster_id).returning(b.time, b.item_ids).cte()
+    folded = (
+        delete(unchanged_batches).where(b.cluster_id == cluster_id, b.time < before).returning(b.time, b.item_ids).cte()
+    )
     each = select(func.unnest(folded.c.item_ids).label("id"), folded.c.time).subquery()
     latest = select(each.c.id, func.max(each.c.time).label("time")).group_by(each.c.id).subquery()
-    later = items.c.cluster_id == cluster_id, items.c.id == latest.c.id, items.c.last_seen < latest.c.time
-    connection.execute(update(items).where(*later).values(last_seen=latest.c.time))
+    later = {name: func.greatest(items.c[name], latest.c.time) for name in ("last_seen", "repeated_at")}
+    connection.execute(update(items).where(items.c.cluster_id == cluster_id, items.c.id == latest.c.id).values(later))
 
 
-def add_pending_uids(connection: Connection, cluster_id: int, uids: Collection[str], time: int) -> None:
+def add_pending_uids(connection: Connection, cluster_id: int, uids: Collection[str], snapshot: Snapshot) -> None:
     """Notes uids that a snapshot listed before their pods arrived."""
     if uids:
         p = pending_uids.c
-        rows = bulk.insert_rows((p.cluster_id, p.uid, p.time), [(cluster_id, uid, time) for uid in uids])
+        values = [(cluster_id, uid, snapshot.namespace or WHOLE_CLUSTER, snapshot.time) for uid in uids]
+        rows = bulk.insert_rows((p.cluster_id, p.uid, p.namespace, p.time), values)
         later = {"time": func.greatest(p.time, rows.excluded.time)}
-        connection.execute(rows.on_conflict_do_update(index_elements=(p.cluster_id, p.uid), set_=later))
+        connection.execute(rows.on_conflict_do_update(constraint=pending_uids.primary_key, set_=later))
 
 
-def take_pending_uids(connection: Connection, cluster_id: int, uids: Sequence[str]) -> dict[str, int]:
-    """Removes those of the uids that are pending, and gives when each was last listed."""
-    if not uids:
-        return {}
+def take_pending_uids(connection: Connection, cluster_id: int, namespaces: Mapping[str, str]) -> list[tuple[str, int]]:
+    """Removes those of the uids that are pending. Gives when each was listed, by a snapshot of its own scope."""
+    if not namespaces:
+        return []
     p = pending_uids.c
-    taken = delete(pending_uids).where(p.cluster_id == cluster_id, bulk.is_any(p.uid, uids))
-    return dict(connection.execute(taken.returning(p.uid, p.time)).all())
+    taken = delete(pending_uids).where(p.cluster_id == cluster_id, bulk.is_any(p.uid, namespaces))
+    rows = connection.execute(taken.returning(p.uid, p.namespace, p.time))
+    return [(uid, time) for uid, scope, time in rows if scope in (WHOLE_CLUSTER, namespaces[uid])]

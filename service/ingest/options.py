@@ -1,9 +1,13 @@
 """What a sender says about a batch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from service.auth.grants import Grant
+from service.db.filters import NameFilter
 from service.errors import InvalidError
+from service.kube.names import is_dns_label
 from service.kube.times import format_time, parse_time
 from service.kube.versions import Rules
 from service.parsing.documents import Document
@@ -23,6 +27,7 @@ class IngestOptions:
     skip_errors: bool = False
     complete: Literal["cluster", "namespace"] | None = None
     allow_empty: bool = False
+    scope: Literal["cluster", "namespace"] | None = None  # what the sender watches
 
     @property
     def defaults(self) -> Defaults:
@@ -33,6 +38,14 @@ class IngestOptions:
         if self.complete == "namespace" and not self.namespace:
             raise InvalidError("is required with complete=namespace", "namespace")
         return self.namespace if self.complete == "namespace" else None
+
+    def watched_namespace(self) -> str | None:
+        """The only namespace that the sender speaks for, or None."""
+        if self.scope == "namespace" and not self.namespace:
+            raise InvalidError("is required with scope=namespace", "namespace")
+        if self.scope == "namespace" and self.complete == "cluster":
+            raise InvalidError("cannot be cluster with scope=namespace", "complete")
+        return self.namespace if self.scope == "namespace" else self.snapshot_namespace()
 
 
 def checked_time(time: int | None, now: int) -> int:
@@ -51,3 +64,11 @@ def time_of(document: Document, request_time: int, now: int) -> int:
         return checked_time(parse_time(str(document.observed_at)), now)
     except ValueError as error:
         raise InvalidError(str(error), "observed_at") from None
+
+
+def watched_namespaces(grant: Grant, options: IngestOptions, documents: Iterable[Document] = ()) -> NameFilter:
+    """Gives the namespaces whose `as_of` the batch advances, or None for the whole cluster."""
+    if (watched := options.watched_namespace()) is None:
+        return grant.namespaces
+    sighted = {each.namespace or watched for each in documents if each.is_observed_pod}
+    return tuple(sorted(filter(is_dns_label, sighted | {watched})))

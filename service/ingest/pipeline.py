@@ -7,22 +7,22 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from service.auth.context import Context
-from service.auth.grants import Grant
 from service.calculator.calculator import Calculator
-from service.db import cluster_objects, clusters
+from service.db import cluster_objects, clusters, observed_scopes
 from service.errors import FieldError, InvalidError, WarningMessage
 from service.history.snapshots import PARAMETERS, UNREADABLE_UID, SnapshotUids, StaleDumpCheck, lacks_uid
-from service.ingest import known_pods
+from service.ingest import known_pods, token_checks
 from service.ingest.compute import add_records
 from service.ingest.known_pods import KnownPod
-from service.ingest.options import IngestOptions, checked_time, time_of
+from service.ingest.options import IngestOptions, checked_time, time_of, watched_namespaces
+from service.ingest.pruned_pods import PrunedPods
 from service.ingest.receipts import IngestReceipt, SnapshotReceipt
 from service.ingest.records import PendingWrites
 from service.ingest.write import WriteResult, write
 from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import ClusterObject
 from service.kube.times import as_datetime, optional_datetime
-from service.parsing.contents import Contents, DocumentErrors, sort_documents
+from service.parsing.contents import Contents, DocumentErrors, nothing_stored, sort_documents
 from service.parsing.documents import Document, ParsedBody
 from service.parsing.manifests import has_pods, is_storable
 
@@ -40,6 +40,7 @@ class _StoredCluster(NamedTuple):
 
 class IngestResult(NamedTuple):
     time: int
+    as_of: int | None
     writes: PendingWrites
     written: WriteResult
     skipped: Counter[str]
@@ -48,12 +49,12 @@ class IngestResult(NamedTuple):
 
 def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> IngestReceipt:
     """Stores any number of objects, in one transaction."""
-    time, writes, written, skipped, errors = _store(context, parsed, options)
+    time, as_of, writes, written, skipped, errors = _store(context, parsed, options)
     sighted = len({pod.uid for pod in writes.observed} - written.pruned.left_out)
     return IngestReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
-        as_of=optional_datetime(written.cluster.as_of),
+        as_of=optional_datetime(as_of),
         pods=len(writes.observed) + len(writes.unchanged),
         presumed_gone=written.presumed_gone,
         new=written.created,
@@ -66,6 +67,7 @@ def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> Inge
         warnings=[
             *_stale_dump(parsed, writes, options, context.now),
             *written.pruned.warnings(),
+            *([nothing_stored(skipped, bool(errors))] if writes.is_empty else []),
             *(warning for declared in writes.declared for warning in declared.warnings),
         ],
     )
@@ -85,12 +87,14 @@ def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> t
 
 
 def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refuse_owned: bool = False) -> IngestResult:
-    context.grant.require_cluster(options.cluster)
+    token_checks.require_own_documents(context.grant, parsed.documents, options)
     time, errors = checked_time(options.observed_at, context.now), DocumentErrors()
 
     # Sort: what each document is, and when it was seen.
     contents = sort_documents(parsed.documents, options.defaults.namespace, errors)
     writes = _cluster_writes(contents, time, context.now, errors)
+    writes.namespaces = watched_namespaces(context.grant, options, contents.with_pods)
+    writes.gap_seconds = context.gap_seconds
     with_pods = _with_times(contents.with_pods, time, context.now, errors)
 
     # Compute, for the pods that are new or have changed. This is the slow part, so it comes before the lock.
@@ -113,6 +117,13 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refu
     if options.complete:
         writes.snapshot = _snapshot_uids(parsed, options, errors).snapshot_at(time)
 
+    is_probe = bool(writes.heartbeats and stored.cluster)  # which is to take the lock as any write does
+    if writes.is_empty and not (unchanged or is_probe):
+        written = WriteResult(stored.cluster, [], 0, 0, 0, PrunedPods(0, set(), 0))
+        with context.database.reading(fresh=True) as connection:
+            as_of = _as_of(connection, written.cluster, writes)
+        return IngestResult(time, as_of, writes, written, contents.without_pods, errors.in_order())
+
     # Lock and write.
     with context.database.writing() as connection:
         cluster = clusters.lock_or_create(connection, options.cluster)
@@ -120,9 +131,10 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refu
             known = known_pods.find(connection, cluster.id, stored.uids)
             unchanged = compute(unchanged, known)
         writes.unchanged = [(known[document.uid], seen_at) for document, seen_at in unchanged if document.uid]
-        _require_own_namespaces(connection, context.grant, cluster.id, writes, known)
+        token_checks.require_own_pods(connection, context.grant, cluster.id, known)
         written = write(connection, cluster, writes, known)
-    return IngestResult(time, writes, written, contents.without_pods, errors.in_order())
+        as_of = _as_of(connection, written.cluster, writes)
+    return IngestResult(time, as_of, writes, written, contents.without_pods, errors.in_order())
 
 
 def complete_snapshot(
@@ -132,30 +144,31 @@ def complete_snapshot(
 
     `policies` lists, per kind, all of that kind that exist, as `name` or `namespace/name`.
     """
+    token_checks.require_own_documents(context.grant, (), options)
     time = checked_time(options.observed_at, context.now)
     listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS)
     for uid in uids:
         listed.add(uid)
     snapshot = listed.snapshot_at(time)
-    context.grant.require_cluster(options.cluster)
-    context.grant.require_namespace(snapshot.namespace)
     if policies and snapshot.namespace:
         raise InvalidError("only a snapshot of a whole cluster can list its LimitRanges and RuntimeClasses")
     with context.database.writing() as connection:
         cluster = clusters.lock_or_create(connection, options.cluster)
         known = known_pods.find(connection, cluster.id, snapshot.uids)
-        writes = PendingWrites(snapshot=snapshot)
-        _require_own_namespaces(connection, context.grant, cluster.id, writes, known)
+        watched = watched_namespaces(context.grant, options)
+        writes = PendingWrites(snapshot=snapshot, namespaces=watched, gap_seconds=context.gap_seconds)
+        token_checks.require_own_pods(connection, context.grant, cluster.id, known)
         writes.cluster_objects = [
             (found._replace(body=None), time)
             for found in cluster_objects.policies(connection, cluster.id, policies.keys())
             if f"{found.namespace}/{found.name}".lstrip("/") not in policies[found.kind]
         ]
         written = write(connection, cluster, writes, known)
+        as_of = _as_of(connection, written.cluster, writes)
     return SnapshotReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
-        as_of=optional_datetime(written.cluster.as_of),
+        as_of=optional_datetime(as_of),
         pods=len(snapshot.uids),
         presumed_gone=written.presumed_gone,
         awaited=len(snapshot.uids) - len(known),
@@ -221,17 +234,13 @@ def _snapshot_uids(parsed: ParsedBody, options: IngestOptions, errors: DocumentE
     return listed
 
 
-def _require_own_namespaces(
-    connection: Connection, grant: Grant, cluster_id: int, writes: PendingWrites, known: Mapping[str, KnownPod]
-) -> None:
-    """Refuses a write beyond the token's namespaces. Stored pods count, or a team could quote another's uid."""
-    if grant.namespaces is None:
-        return
-    touched: set[str | None] = {record.workload.namespace for record in (*writes.observed, *writes.declared)}
-    touched |= {found.namespace for found, _ in writes.cluster_objects}
-    touched |= known_pods.namespaces_of(connection, cluster_id, known.values())
-    for namespace in touched | ({writes.snapshot.namespace} if writes.snapshot else set()):
-        grant.require_namespace(namespace)
+def _as_of(connection: Connection, cluster: clusters.ClusterRow | None, writes: PendingWrites) -> int | None:
+    """Gives the oldest `as_of` of what the sender watches."""
+    if cluster is None or writes.namespaces is None:
+        return cluster and cluster.as_of
+    return min(
+        (each.as_of for each in observed_scopes.matching(connection, [cluster], writes.namespaces)), default=None
+    )
 
 
 def _stale_dump(parsed: ParsedBody, writes: PendingWrites, options: IngestOptions, now: int) -> list[WarningMessage]:

@@ -1,6 +1,6 @@
 """The rows of observed pods, and how sightings change them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -35,9 +35,10 @@ class PodRow(Struct, gc=False):
     @classmethod
     def from_values(cls, values: Sequence[Any]) -> "PodRow":
         """The inverse of `values`."""
-        id_, uid, *plain, facts, last_seen = values
+        id_, uid, *plain, facts, last_seen, repeated_at = values
         pod = cls(id_, unpack_uid(uid), *plain)
         pod.facts = unpack_facts(facts, last_seen)
+        pod.facts.add_repeat(repeated_at or 0)
         return pod
 
     def add_sighting(self, pod: ObservedPod, ids: RowIds, node_id: int | None) -> None:
@@ -59,10 +60,10 @@ class PodRow(Struct, gc=False):
     def values(self) -> tuple[object, ...]:
         """One for each of COLUMNS."""
         _, _, *plain, _ = msgspec.structs.astuple(self)
-        return self.id, pack_uid(self.uid), *plain, pack_facts(self.facts), self.facts.last_seen
+        return self.id, pack_uid(self.uid), *plain, pack_facts(self.facts), self.facts.last_seen, None
 
 
-COLUMNS = (*items.c[PodRow.__struct_fields__], items.c.last_seen)
+COLUMNS = (*items.c[PodRow.__struct_fields__], items.c.last_seen, items.c.repeated_at)
 
 
 class PodRows:
@@ -82,7 +83,7 @@ class PodRows:
         self.by_uid |= {pod.uid: pod for pod in pods}
         return pods
 
-    def create(self, uids: Sequence[str]) -> None:
+    def create(self, uids: Collection[str]) -> None:
         """Adds new pods. They count only from the prune horizon, since one may have been here and been pruned."""
         for uid, id_ in zip(uids, bulk.new_ids(self._connection, items, len(uids)), strict=True):
             self.by_uid[uid] = PodRow(id_, uid, facts=PodFacts([], counts_from=self._cluster.pruned_before))

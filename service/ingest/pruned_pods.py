@@ -31,5 +31,5 @@ def find(observed: Iterable[ObservedPod], stored_uids: Container[str], horizon: 
             version = NO_VERSION if pod.version is None else pod.version
             new[pod.uid].add(Sighting(pod.time, version), pod.lifecycle, pod.deleted)
     left_out = {uid for uid, facts in new.items() if facts.has_ended_by(horizon, None) or facts.latest_time < horizon}
-    cut = sum(1 for uid, facts in new.items() if uid not in left_out and facts.start and facts.start[1] < horizon)
+    cut = sum(1 for uid, facts in new.items() if uid not in left_out and (facts.started_at or horizon) < horizon)
     return PrunedPods(horizon, left_out, cut)

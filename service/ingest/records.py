@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from service.db.filters import NameFilter
 from service.db.item_texts import ItemText
 from service.errors import WarningMessage
+from service.history.coverage import DEFAULT_GAP_SECONDS, PROBE_TIME
 from service.history.snapshots import Snapshot
 from service.ingest.known_pods import KnownPod
 from service.kube.cluster_objects import ClusterObject
@@ -63,6 +65,7 @@ class ObservedPod(Record):
 
 class DeclaredWorkload(Record):
     replicas: int
+    keeps_running: bool
     warnings: list[WarningMessage]  # for the receipt
 
 
@@ -74,7 +77,15 @@ class PendingWrites:
     cluster_objects: list[tuple[ClusterObject, int]] = field(default_factory=list)  # likewise
     heartbeats: list[int] = field(default_factory=list)
     snapshot: Snapshot | None = None
+    namespaces: NameFilter = None  # all that the sender watches, or None for the whole cluster
+    gap_seconds: int = DEFAULT_GAP_SECONDS
 
-    def latest_observation(self) -> int | None:
-        times = [*self.heartbeats, *(pod.time for pod in self.observed), *(time for _, time in self.unchanged)]
-        return max([*times, self.snapshot.time] if self.snapshot else times, default=None)
+    def times_heard(self) -> set[int]:
+        """Gives the times of the sightings, the heartbeats and the snapshot."""
+        times = {*self.heartbeats, *(pod.time for pod in self.observed), *(time for _, time in self.unchanged)}
+        times.discard(PROBE_TIME)
+        return times | {self.snapshot.time} if self.snapshot else times
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.observed or self.declared or self.cluster_objects or self.times_heard())

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from service.db import cluster_objects, clusters
+from service.db import cluster_objects, observed_scopes
 from service.db.clusters import ClusterRow
-from service.db.tables import nodes
+from service.db.tables import namespaces, nodes
 from service.history.snapshots import Snapshot
 from service.ingest import declarations, last_seen, pruned_pods, row_ids
 from service.ingest.known_pods import KnownPod
@@ -18,7 +18,7 @@ from service.ingest.row_ids import RowIds
 
 
 class WriteResult(NamedTuple):
-    cluster: ClusterRow  # as it is afterwards
+    cluster: ClusterRow | None  # as it is afterwards; None if there was nothing to make it for
     item_ids: list[int]  # of the declared workloads, then of the observed pods
     created: int
     updated: int
@@ -38,7 +38,8 @@ def write(
     observed = [pod for pod in writes.observed if pod.uid not in pruned.left_out]
     if snapshot:
         snapshot = snapshot._replace(uids=snapshot.uids - pruned.left_out)
-    cluster = clusters.advance(connection, cluster, writes.latest_observation())
+    cluster = _note_times_heard(connection, cluster, writes)
+    last_seen.add_unchanged_batch(connection, cluster.id, writes.unchanged, snapshot)
     cluster_objects.remember(connection, cluster.id, writes.cluster_objects)
     ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared])
     sightings = list(zip(observed, ids[: len(observed)], strict=True))
@@ -46,9 +47,6 @@ def write(
     item_ids = declarations.declare(connection, cluster, list(zip(declared, ids[len(observed) :], strict=True)))
     rows = PodRows(connection, cluster)
     created = _add_sightings(connection, cluster.id, rows, sightings, known)
-    covered_until = snapshot.time if snapshot and snapshot.namespace is None else -1
-    still_open = [(pod.id, time) for pod, time in writes.unchanged if pod.is_open and time > covered_until]
-    last_seen.add_unchanged_batch(connection, cluster.id, still_open)
     if snapshot:
         _add_listed(connection, cluster.id, rows, snapshot, known)
     seen = list(rows.by_uid.values())
@@ -57,12 +55,23 @@ def write(
         listed = [*(pod.id for pod in seen), *(known[uid].id for uid in snapshot.uids if uid in known)]
         presumed_gone = last_seen.end_missing_pods(connection, cluster.id, snapshot, listed, rows)
     last_seen.apply_later_snapshots(connection, cluster, seen)
+    last_seen.note_last_unfinished(connection, cluster.id, seen)
     changed = {pod.uid for pod in rows.save(each.template.id for each in ids)}
 
     declarations.note_first_pods(connection, cluster, _first_pods(sightings, cluster.pruned_before))
     item_ids += [rows.by_uid[pod.uid].id for pod in observed]
     updated = len(changed.intersection(pod.uid for pod in observed)) - created
     return WriteResult(cluster, item_ids, created, updated, presumed_gone, pruned)
+
+
+def _note_times_heard(connection: Connection, cluster: ClusterRow, writes: PendingWrites) -> ClusterRow:
+    """Advances the `as_of` of what the sender watches, and extends its coverage."""
+    if not (times := writes.times_heard()):
+        return cluster
+    names = writes.namespaces
+    observed_scopes.extend_coverage(connection, cluster.id, names, times, writes.gap_seconds)
+    ids = None if names is None else row_ids.by_name(connection, namespaces, cluster.id, names).values()
+    return observed_scopes.advance(connection, cluster, ids, max(times))
 
 
 def _add_sightings(
@@ -73,14 +82,14 @@ def _add_sightings(
     known: Mapping[str, KnownPod],
 ) -> int:
     """Adds each sighting to its pod's facts, and gives the number of new pods."""
-    uids = dict.fromkeys(pod.uid for pod, _ in sightings)
-    new = [uid for uid in uids if uid not in known]
+    uids = {pod.uid: pod.workload.namespace for pod, _ in sightings}
+    new = {uid: namespace for uid, namespace in uids.items() if uid not in known}
     rows.load(known[uid].id for uid in uids if uid in known)
     rows.create(new)
     node_ids = row_ids.by_name(connection, nodes, cluster_id, {pod.node for pod, _ in sightings if pod.node})
     for pod, ids in sightings:
         rows.by_uid[pod.uid].add_sighting(pod, ids, node_ids[pod.node] if pod.node else None)
-    for uid, time in last_seen.take_pending_uids(connection, cluster_id, new).items():
+    for uid, time in last_seen.take_pending_uids(connection, cluster_id, new):
         rows.by_uid[uid].facts.add_listing(time)
     return len(new)
 
@@ -90,7 +99,7 @@ def _add_listed(
 ) -> None:
     """Notes that every pod that the snapshot lists was there at its time, whether or not it came along."""
     others = [uid for uid in snapshot.uids if uid not in rows.by_uid]
-    last_seen.add_pending_uids(connection, cluster_id, [uid for uid in others if uid not in known], snapshot.time)
+    last_seen.add_pending_uids(connection, cluster_id, [uid for uid in others if uid not in known], snapshot)
     rows.load(known[uid].id for uid in others if uid in known and not known[uid].learns_nothing(snapshot.time))
     for uid in rows.by_uid.keys() & snapshot.uids:
         rows.by_uid[uid].facts.add_listing(snapshot.time)

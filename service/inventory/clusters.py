@@ -1,5 +1,6 @@
 """Listing clusters."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
@@ -8,23 +9,31 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection, func, select
 
 from service.auth.context import Context
-from service.db import clusters
+from service.db import clusters, observed_scopes
 from service.db.clusters import ClusterRow
 from service.db.filters import Filters
 from service.db.holds import IS_OPEN
+from service.db.observed_scopes import ObservedScope
 from service.db.tables import holds, refers_to, workloads
 from service.errors import NotFoundError
 from service.inventory.paging import MAX_LIMIT, Listing, page_of
-from service.kube.times import optional_datetime
+from service.kube.times import as_datetime, optional_datetime
+
+
+class WatchedNamespace(Struct):
+    name: str
+    as_of: datetime
 
 
 class Cluster(Struct):
     name: str
     as_of: Annotated[
-        datetime | None, Meta(description="The latest sighting, snapshot or heartbeat. Null with declarations only.")
+        datetime | None,
+        Meta(description="The latest sighting, snapshot or heartbeat, if any, of the namespace furthest behind."),
     ]
     live_pods: Annotated[int, Meta(description="Observed pods that hold resources at `as_of`.")]
     pruned_before: Annotated[datetime | None, Meta(description="Pods that ended before it were removed.")]
+    namespaces: Annotated[list[WatchedNamespace], Meta(description="Those that have a sender of their own.")]
 
 
 def list_clusters(context: Context, limit: int = MAX_LIMIT, cursor: str | None = None) -> Listing[Cluster]:
@@ -50,9 +59,16 @@ def _describe(connection: Connection, context: Context, rows: Sequence[ClusterRo
     if (namespaces := context.grant.namespaces) is not None:
         live = live.where(refers_to(holds, h.workload_id, workloads), workloads.c.namespace.in_(namespaces))
     counts = dict(connection.execute(live.group_by(h.cluster_id)).all())
+    scopes: dict[int, list[ObservedScope]] = defaultdict(list)
+    for scope in observed_scopes.matching(connection, rows, namespaces):
+        scopes[scope.cluster.id].append(scope)
     return [
         Cluster(
-            row.name, optional_datetime(row.as_of), counts.get(row.id, 0), optional_datetime(row.pruned_before or None)
+            row.name,
+            optional_datetime(min((scope.as_of for scope in scopes[row.id]), default=None)),
+            counts.get(row.id, 0),
+            optional_datetime(row.pruned_before or None),
+            [WatchedNamespace(each.namespace, as_datetime(each.as_of)) for each in scopes[row.id] if each.namespace],
         )
         for row in rows
     ]

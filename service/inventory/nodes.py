@@ -8,12 +8,13 @@ from sqlalchemy import Connection, select, union
 
 from service.auth.context import Context
 from service.calculator.shapes import Shape
-from service.db import clusters
+from service.db import clusters, observed_scopes
 from service.db.cluster_objects import node_allocatable
 from service.db.filters import Filters
 from service.db.tables import cluster_objects, holds, items, nodes, refers_to, sizes, workloads
-from service.errors import InvalidError, NotFoundError
+from service.errors import InvalidError, NotFoundError, WarningMessage
 from service.inventory.clusters import find_cluster
+from service.inventory.filter_warnings import partial_view
 from service.inventory.paging import Listing, page_of
 from service.json_codec import from_json
 from service.kube.node import Allocation, allocation, total_allocation
@@ -43,6 +44,7 @@ class Node(NodeName):
     allocatable: ResourceList
     pods: list[NodePod]
     allocated: Allocation
+    warnings: list[WarningMessage]
 
 
 def list_nodes(context: Context, cluster_name: str, limit: int, cursor: str | None = None) -> Listing[NodeName]:
@@ -60,20 +62,33 @@ def all_nodes(context: Context, cluster_names: Collection[str] | None) -> list[N
 
 
 def describe_node(context: Context, cluster_name: str, name: str, at: int | None) -> Node:
-    """The node at a time. Nothing is known past its cluster's `as_of`, so a later time gets that one."""
+    """The node at a time. Nothing is known past the latest `as_of` in its cluster, so a later time gets that one."""
     filters = context.grant.narrow()
     with context.database.reading() as connection:
         cluster = find_cluster(connection, context, cluster_name)
         if not _names(connection, [cluster], filters, only=name):
             raise NotFoundError(f"no such node is stored: GET /v1/nodes/{cluster.name} lists them")
-        latest = context.now if cluster.as_of is None else cluster.as_of
+        scopes = observed_scopes.matching(connection, [cluster], filters.namespaces)
+        latest = max((scope.as_of for scope in scopes), default=context.now)
         time = latest if at is None else min(at, latest)
         if time < cluster.pruned_before:
             raise InvalidError(f"must be {format_time(cluster.pruned_before)} or later: earlier pods are pruned", "at")
         allocatable = node_allocatable(connection, cluster.id, name, time)
         pods = _pods_on(connection, cluster.id, name, time, filters, allocatable)
-    as_of = optional_datetime(cluster.as_of)
-    return Node(cluster.name, name, as_datetime(time), as_of, allocatable, pods, total_allocation(pods, allocatable))
+    # Senders report at different seconds, so only one that has been silent for as long as a gap loses its pods.
+    by_namespace = {scope.namespace: scope for scope in scopes}
+    silent = [scope for scope in scopes if scope.as_of + context.gap_seconds < time]
+    pods = [pod for pod in pods if by_namespace.get(pod.namespace, by_namespace.get(None)) not in silent]
+    warnings = partial_view(context.grant) + [
+        WarningMessage(
+            "window-not-covered", f"{scope} last reported at {format_time(scope.as_of)}, so its pods are left out"
+        )
+        for scope in silent
+    ]
+    as_of = optional_datetime(min((scope.as_of for scope in scopes), default=None))
+    return Node(
+        cluster.name, name, as_datetime(time), as_of, allocatable, pods, total_allocation(pods, allocatable), warnings
+    )
 
 
 def _names(

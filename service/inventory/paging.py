@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from service.errors import InvalidError
+from service.errors import InvalidError, WarningMessage
 
 T = TypeVar("T")
 
@@ -16,6 +16,7 @@ MAX_LIMIT = 10_000
 class Listing(msgspec.Struct, Generic[T]):
     items: list[T]
     next: str | None = None  # the cursor of the next page
+    warnings: list[WarningMessage] = []
 
 
 def position(cursor: str | None, type_: type[T]) -> T | None:

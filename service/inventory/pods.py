@@ -20,6 +20,7 @@ from service.db.tables import clusters, holds, items, label_sets, nodes, refers_
 from service.db.workloads import few_ids
 from service.errors import NotFoundError
 from service.history.holds import FOREVER
+from service.inventory.filter_warnings import filter_warnings
 from service.inventory.paging import Listing, cursor_at, position
 from service.json_codec import from_json
 from service.kube.owners import WorkloadName
@@ -63,7 +64,7 @@ def list_items(
     context: Context, filters: Filters, limit: int, cursor: str | None = None, *, newest_first: bool = False
 ) -> Listing[StoredItem]:
     """A page in order of id. Large items cut it short."""
-    filters, id_ = context.grant.narrow(filters), items.c.id
+    asked, filters, id_ = filters, context.grant.narrow(filters), items.c.id
     query = _items(filters).order_by(id_.desc() if newest_first else id_).limit(limit + 1)
     if (after := position(cursor, int)) is not None:
         after = min(max(after, 0), MAX_ID)
@@ -73,7 +74,8 @@ def list_items(
             query = query.where(items.c.workload_id.in_(workload_ids))  # by id, the planner knows which are large
         rows = connection.execute(query).all()
         page = _describe(connection, rows[:limit])
-    return Listing(page, cursor_at(page[-1].id) if len(rows) > len(page) else None)
+        warnings = filter_warnings(connection, context.grant, asked)
+    return Listing(page, cursor_at(page[-1].id) if len(rows) > len(page) else None, warnings)
 
 
 def get_item(context: Context, item_id: int) -> StoredItem:

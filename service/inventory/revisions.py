@@ -5,14 +5,18 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Select, func, null, select, tuple_, union
+from sqlalchemy import Connection, Select, func, literal, select, tuple_, union
 
 from service.auth.context import Context
 from service.calculator.shapes import ContainerChange, Shape, container_changes
+from service.db import bulk
+from service.db.bulk import AnySelect
 from service.db.holds import LONGEST_ROLLED_UP
 from service.db.tables import cluster_states, declarations, holds, refers_to, rollups, sizes
 from service.db.workloads import WorkloadPath, WorkloadRow
+from service.history.holds import FOREVER
 from service.history.range_split import FORTNIGHT
+from service.history.shape_runs import ShapeRun, shape_changes
 from service.inventory.paging import Listing, page_of
 from service.inventory.pods import Origin
 from service.inventory.workloads import find_workload
@@ -43,7 +47,7 @@ def list_revisions(context: Context, path: WorkloadPath, limit: int, cursor: str
         workload = find_workload(connection, context, path)
         by_source: dict[Origin, list[_RevisionRow]] = {
             "declared": list(map(_RevisionRow._make, connection.execute(_declared(workload)))),
-            "observed": list(map(_RevisionRow._make, connection.execute(_observed(connection, workload)))),
+            "observed": _observed(connection, workload),
         }
     everything = sorted(
         (each.time, source, index) for source, some in by_source.items() for index, each in enumerate(some)
@@ -77,11 +81,15 @@ def _declared(workload: WorkloadRow) -> Select[int, str, int | None]:
     return select(row.time, row.shape, row.replicas).where(row.is_new).order_by(row.time)
 
 
-def _observed(connection: Connection, workload: WorkloadRow) -> Select[int, str, None]:
-    """The times when a shape appeared, unless the last to appear was the same.
+def _observed(connection: Connection, workload: WorkloadRow) -> list[_RevisionRow]:
+    changes = shape_changes(map(ShapeRun._make, connection.execute(_shape_runs(connection, workload))))
+    chosen = s.cluster_id == workload.cluster_id, bulk.is_any(s.id, {size_id for _, size_id in changes})
+    shapes = dict(connection.execute(select(s.id, s.shape).where(*chosen)).all())
+    return [_RevisionRow(time, shapes[size_id], None) for time, size_id in changes]
 
-    A shape appears when a hold of it starts while none of it is open.
-    """
+
+def _shape_runs(connection: Connection, workload: WorkloadRow) -> AnySelect:
+    """Selects the fields of each ShapeRun. A run starts when a hold of a shape does while none of it is open."""
     horizon = select(cluster_states.c.pruned_before).filter_by(cluster_id=workload.cluster_id)
     # The holds that outlast pruning are only some, and would show changes that never were.
     own_holds = (
@@ -97,14 +105,16 @@ def _observed(connection: Connection, workload: WorkloadRow) -> Select[int, str,
         s.id.in_(union(select(h.size_id).where(*own_holds, ~h.rolled_up), in_rollups)),
     )
 
-    def shape(size_id: ColumnElement[int]) -> ColumnElement[str]:
-        return select(s.shape).where(s.cluster_id == workload.cluster_id, s.id == size_id).scalar_subquery()
-
     if connection.execute(select(func.count(s.shape_digest.distinct())).where(*own_sizes)).scalar_one() <= 1:
         # Rolled-up holds are short, so the first to start is among the first to end.
         first_end = select(func.min(h.end_at)).where(*own_holds, h.rolled_up).correlate(None).scalar_subquery()
         early = ~h.rolled_up | (h.rolled_up & (h.end_at <= first_end + LONGEST_ROLLED_UP))
-        return select(h.start_at, shape(h.size_id), null()).where(*own_holds, early).order_by(h.start_at).limit(1)
+        return (
+            select(h.start_at, literal(FOREVER), literal(1), h.size_id)
+            .where(*own_holds, early)
+            .order_by(h.start_at)
+            .limit(1)
+        )
     # Shapes are numbered first, because integers sort faster.
     numbered = select(s.id, func.dense_rank().over(order_by=s.shape_digest).label("number")).where(*own_sizes)
     shapes = numbered.cte().prefix_with("MATERIALIZED")
@@ -114,16 +124,15 @@ def _observed(connection: Connection, workload: WorkloadRow) -> Select[int, str,
     starts = select(h.start_at, h.size_id, h.resumes, shapes.c.number, open_until).join(
         shapes, shapes.c.id == h.size_id
     )
-    start = starts.where(*own_holds).subquery().c
+    last_end = func.max(h.end_at).over(partition_by=shapes.c.number).label("last_end")
+    start = starts.add_columns(last_end).where(*own_holds).subquery().c
     none_is_open = (
         start.open_until.is_(None)
         | (start.open_until < start.start_at)
         | ((start.open_until == start.start_at) & ~start.resumes)
     )
-    previous = func.lag(start.number).over(order_by=(start.start_at, start.number)).label("previous")
-    appearance = select(start.start_at, start.size_id, start.number, previous).where(none_is_open).subquery().c
-    return (
-        select(appearance.start_at, shape(appearance.size_id), null())
-        .where(appearance.previous.is_distinct_from(appearance.number))
-        .order_by(appearance.start_at, appearance.number)
+    # What was open when the shape's next run started is where this one ended.
+    end = func.coalesce(
+        func.lead(start.open_until).over(partition_by=start.number, order_by=start.start_at), start.last_end
     )
+    return select(start.start_at, end, start.number, start.size_id).where(none_is_open)

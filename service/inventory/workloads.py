@@ -14,13 +14,14 @@ from service.db.tables import label_sets, refers_to
 from service.db.workloads import WorkloadPath, WorkloadRow
 from service.errors import NotFoundError
 from service.inventory.current import WorkloadState, current_state
+from service.inventory.filter_warnings import filter_warnings
 from service.inventory.paging import Listing, cursor_at, position
 from service.inventory.pods import Origin
 from service.kube.replicas import Replicas
 
 LABEL_SETS_SAMPLED = 5000
 
-LivePods = Annotated[int, Meta(description="Observed pods that hold resources at the cluster's `as_of`.")]
+LivePods = Annotated[int, Meta(description="Observed pods that hold resources at their `as_of`.")]
 
 
 class WorkloadWithPod(Explanation):
@@ -57,8 +58,9 @@ def list_workloads(
     with context.database.reading() as connection:
         found = workloads.matching(connection, context.grant.narrow(filters), limit + 1, after)
         current = current_state(connection, [workload.id for workload in found[:limit]])
+        warnings = filter_warnings(connection, context.grant, filters)
     page = [_describe(workload.path, current[workload.id]) for workload in found[:limit]]
-    return Listing(page, cursor_at(found[limit - 1].path) if len(found) > limit else None)
+    return Listing(page, cursor_at(found[limit - 1].path) if len(found) > limit else None, warnings)
 
 
 def get_workload(context: Context, path: WorkloadPath) -> StoredWorkload:

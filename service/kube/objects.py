@@ -137,12 +137,12 @@ class Condition(Wire):
     type: str | None = None
     status: str | bool | None = None  # an unquoted True in YAML is a boolean
     reason: str | None = None
-    last_transition_time: str | None = None
+    last_transition_time: Any = None
 
 
 class Run(Wire):
-    started_at: str | None = None
-    finished_at: str | None = None
+    started_at: Any = None
+    finished_at: Any = None
 
 
 class ContainerState(Wire):
@@ -160,7 +160,7 @@ class ContainerStatus(Wire):
 
 class PodStatus(Wire):
     phase: str | None = None
-    start_time: str | None = None
+    start_time: Any = None
     qos_class: str | None = None
     resize: str | None = None
     conditions: list[Condition] | None = None

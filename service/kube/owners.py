@@ -9,6 +9,8 @@ from service.kube.objects import Metadata
 
 HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+CONFIG_ANNOTATION = "openshift.io/deployment-config.name"
+NUMBERED_ROLLOUT = re.compile(r"(.+)-[0-9]+")
 CRON_RUN = re.compile(r"(.+)-([0-9]{8,9})")
 LATEST_CRON_START = 30 * 86400
 
@@ -55,6 +57,10 @@ def workload_of(metadata: Metadata, namespace: str, name: str, node: str | None,
             suffix = f"-{metadata.labels.get(label)}"
             if label in metadata.labels and owner.name[1:].endswith(suffix):
                 return Workload(namespace, kind, owner.name.removesuffix(suffix))
+    if owner.kind == "ReplicationController" and (rollout := NUMBERED_ROLLOUT.fullmatch(owner.name)):
+        named = (metadata.labels or {}).get("deploymentconfig"), (metadata.annotations or {}).get(CONFIG_ANNOTATION)
+        if rollout[1] in named:
+            return Workload(namespace, "DeploymentConfig", rollout[1])
     # A CronJob names each Job after the minute it was due. Only the Job links to it, so this is a guess.
     if owner.kind == "Job" and created is not None:
         run = CRON_RUN.fullmatch(owner.name)

@@ -11,6 +11,8 @@ LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp())
 FIRST_IN_MILLISECONDS = 10**11  # as seconds this is the year 5138; as milliseconds, 1973
 MAX_LENGTH = 64
 NUMBER = re.compile(r"([0-9]{1,14})(?:\.[0-9]*)?")
+DATE_WITHOUT_DASHES = re.compile(r"(19|2[01])[0-9]{6}")
+LIKE_A_DATE = re.compile(r"(19|2[01])[0-9]{2}([0-9]{8})?|[0-9]{6,8}(\.[0-9]*)?")  # a year, a minute, a month or a day
 OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(?<=:[0-9]{2})(\.[0-9]+)? (?=[0-9]{2}:?[0-9]{2}$)")
 
 
@@ -19,7 +21,9 @@ def parse_time(text: str, zone: tzinfo = UTC) -> int:
     text = text.strip()
     if len(text) > MAX_LENGTH:
         raise ValueError(f"{quoted(text)} is too long to be a time")
-    if number := NUMBER.fullmatch(text):
+    if LIKE_A_DATE.fullmatch(text) and not DATE_WITHOUT_DASHES.fullmatch(text):
+        raise ValueError(f"{quoted(text)} would be in the 1970s as epoch time: write a date like 2026-12-01")
+    if not DATE_WITHOUT_DASHES.fullmatch(text) and (number := NUMBER.fullmatch(text)):
         seconds = int(number[1]) // 1000 if int(number[1]) >= FIRST_IN_MILLISECONDS else int(number[1])
     else:
         try:

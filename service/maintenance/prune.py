@@ -21,8 +21,8 @@ PODS_AT_ONCE = 2000  # ingest waits for one such transaction at most
 
 
 def horizon_for(cluster: ClusterRow, before: int) -> int:
-    """Gives the midnight in UTC up to which the cluster is pruned. It never passes `as_of`, where live pods stand."""
-    return max(cluster.pruned_before, min(before, cluster.as_of or 0) // DAY * DAY)
+    """Gives the midnight in UTC up to which the cluster is pruned. It never passes the latest `as_of`."""
+    return max(cluster.pruned_before, min(before, cluster.last_heard or 0) // DAY * DAY)
 
 
 def prune(database: Database, cluster_name: str, before: int) -> Iterator[int]:

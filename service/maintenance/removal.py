@@ -1,5 +1,6 @@
 """Retiring a workload, and forgetting a workload or a cluster."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, select, update
@@ -27,17 +28,16 @@ def retire_workload(context: Context, path: WorkloadPath, observed_at: int | Non
 
 
 def forget_workload(context: Context, path: WorkloadPath) -> None:
-    """Deletes the workload with its history. Its pods go whole, with any time that they spent under another owner."""
+    """Deletes the workload with its history. A pod that spent time under another owner goes back to that one."""
     with context.database.writing() as connection:
         cluster, workload = _find_under_lock(connection, context, path)
         own = {"cluster_id": cluster.id, "workload_id": workload.id}
-        while ids := connection.scalars(select(items.c.id).filter_by(**own).limit(ROWS_AT_ONCE)).all():
-            holds.replace(connection, cluster, holds.of_items(connection, cluster.id, ids), ())
-            delete_items(connection, cluster.id, ids)
         while rest := holds.matching(
             connection, cluster.id, tables.holds.c.workload_id == workload.id, limit=ROWS_AT_ONCE
         ):
             holds.replace(connection, cluster, rest, ())
+        while ids := connection.scalars(select(items.c.id).filter_by(**own).limit(ROWS_AT_ONCE)).all():
+            delete_items(connection, cluster.id, set(ids) - _hand_back(connection, cluster.id, ids))
         if connection.execute(delete(tables.rollups).filter_by(**own)).rowcount:  # of pods that were pruned
             state = update(tables.cluster_states).filter_by(cluster_id=cluster.id)
             connection.execute(state.values(deleted_after_pruning=True))
@@ -61,6 +61,20 @@ def delete_items(connection: Connection, cluster_id: int, ids: Collection[int]) 
     """Deletes items, and the templates that only they had."""
     deletion = delete(items).where(items.c.cluster_id == cluster_id, bulk.is_any(items.c.id, ids))
     item_texts.delete_unused(connection, cluster_id, set(connection.scalars(deletion.returning(items.c.template_id))))
+
+
+def _hand_back(connection: Connection, cluster_id: int, item_ids: Collection[int]) -> set[int]:
+    """Moves the items that still have holds to the workload of their last one, and gives their ids."""
+    in_order = sorted(holds.of_items(connection, cluster_id, item_ids), key=lambda stored: stored.hold.start)
+    last = {stored.hold.item_id: stored for stored in in_order}
+    by_labels: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for id_, stored in last.items():
+        by_labels[stored.workload_id, stored.hold.label_set_id].append(id_)
+    for (workload_id, label_set_id), ids in by_labels.items():
+        chosen = update(items).where(items.c.cluster_id == cluster_id, bulk.is_any(items.c.id, ids))
+        # Without its version, a pod that still runs is read again at its next sighting, and counts from then on.
+        connection.execute(chosen.values(workload_id=workload_id, label_set_id=label_set_id, version=None))
+    return set(last)
 
 
 def _find_under_lock(connection: Connection, context: Context, path: WorkloadPath) -> tuple[ClusterRow, WorkloadRow]:

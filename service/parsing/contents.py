@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from service.errors import FieldError, InvalidError
+from service.errors import FieldError, InvalidError, WarningMessage
 from service.kube.cluster_objects import ClusterObject
 from service.parsing import limits
 from service.parsing.cluster_objects import REMEMBERED_KINDS, read_cluster_object
 from service.parsing.documents import Document
-from service.parsing.manifests import has_pods
+from service.parsing.manifests import TEMPLATE_PATHS, has_pods
+
+NOTHING_STORED = "nothing-stored"
 
 
 @dataclass(slots=True)
@@ -57,3 +59,13 @@ def sort_documents(documents: Iterable[Document], default_namespace: str, errors
                 except InvalidError as error:
                     errors.add(document, error)
     return contents
+
+
+def nothing_stored(skipped: Counter[str], had_errors: bool) -> WarningMessage:
+    """Says why a body left no trace. `skipped` counts, by kind, owned templates and objects with no pods."""
+    reasons = ["the objects with pods had errors"] if had_errors else []
+    if owned := sorted(skipped.keys() & TEMPLATE_PATHS.keys()):
+        reasons.append(f"a controller owns each {' and '.join(owned)}, so send the owner instead")
+    if others := skipped.total() - sum(skipped[kind] for kind in owned):
+        reasons.append(f"{others:,} of the objects {'has' if others == 1 else 'have'} no pods and no pod template")
+    return WarningMessage(NOTHING_STORED, f"nothing was stored: {'; '.join(reasons) or 'there were no objects'}")

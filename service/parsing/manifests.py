@@ -13,7 +13,7 @@ from service.kube.breakdown import PodInput
 from service.kube.lifecycle import Lifecycle, read_lifecycle
 from service.kube.objects import Metadata, PodSpec, PodStatus, PodTemplate
 from service.kube.owners import Workload, lasting_labels, workload_of
-from service.kube.replicas import Replicas, dig, replicas_of
+from service.kube.replicas import RUN_TO_COMPLETION, Replicas, dig, replicas_of
 from service.kube.resize import essentials
 from service.kube.startup import ANNOTATION_PREFIXES
 from service.parsing import limits
@@ -28,8 +28,10 @@ TEMPLATE_PATHS = {
     "PodTemplate": "template",
 }
 KNOWN_KINDS = {kind.lower(): kind for kind in ("Pod", *TEMPLATE_PATHS)}
+OWNED_RUNS = (("Job", "CronJob"), ("ReplicationController", "DeploymentConfig"))
 NEVER_READ = ("Secret", "ConfigMap", NO_KIND)
 ONE_POD = Replicas(1, 1)
+HELM_HOOK = "helm.sh/hook"
 MAX_NAME = 253
 STORABLE_RULE = f"must be up to {MAX_NAME} printable characters"
 
@@ -59,6 +61,11 @@ class Manifest(Struct, gc=False):
     def owned(self) -> bool:
         """A template that a controller stamps out, such as a Deployment's ReplicaSet."""
         return self.document.kind != "Pod" and self.metadata.controller is not None
+
+    @property
+    def keeps_running(self) -> bool:
+        """False for a Job or a Helm hook, whose manifest does not say for how long it runs."""
+        return self.workload.kind not in RUN_TO_COMPLETION and HELM_HOOK not in (self.metadata.annotations or ())
 
 
 class _CustomPodSpec(Struct):
@@ -144,7 +151,7 @@ def _read_template(document: Document, metadata: Metadata, own: Workload, nodes:
     errors: list[FieldError] = []
     replicas = replicas_of(own.kind, whole, nodes, errors, warnings)
     workload, owner = own, metadata.controller
-    if owner and (own.kind == "ReplicaSet" or (own.kind, owner.kind) == ("Job", "CronJob")):
+    if owner and (own.kind == "ReplicaSet" or (own.kind, owner.kind) in OWNED_RUNS):
         workload = Workload(own.namespace, owner.kind or "", owner.name or "")
     pod = PodInput(spec, None, _startup_annotations(pod_metadata), f"{path}.")
     return Manifest(

@@ -24,6 +24,7 @@ class InputReader:
     snapshot_uids: SnapshotUids | None
     stale_check: StaleDumpCheck | None
     left_out: Counter[str] = field(default_factory=Counter)  # by kind
+    has_heartbeats: bool = False
 
     def items(self) -> Iterator[PageItem]:
         """Yields manifests last, so that the service knows every LimitRange and RuntimeClass when it reads them."""
@@ -40,6 +41,7 @@ class InputReader:
                         else:
                             manifests.add(page_item(document, file.name))
                     elif document.event == "BOOKMARK" or document.kind in REMEMBERED_KINDS:
+                        self.has_heartbeats |= document.event == "BOOKMARK"
                         yield page_item(document, file.name)
                     else:  # the service would skip it, and a Secret should not travel for that
                         self.left_out[document.kind[:100]] += 1

@@ -12,6 +12,7 @@ from service.client.api import ServiceClient
 from service.errors import InvalidError, PodledgerError, WarningMessage
 from service.history.snapshots import FLAGS, UNREADABLE_UID, SnapshotUids, StaleDumpCheck
 from service.kube.times import format_time
+from service.parsing.contents import nothing_stored
 from service.push.input_files import InputFile, share_read
 from service.push.input_reader import InputReader
 from service.push.pages import in_pages
@@ -85,13 +86,16 @@ def push(
         stopped_by = error
     stale = stale_check.warnings() if stale_check and totals.sent else []
     left_out = totals.skipped + reader.left_out.copy()  # after a failure, the reader's thread may still be counting
-    return PushResult(observed_at, totals, left_out, stale + totals.warnings, stopped_by)
+    stored_any = totals.pods or totals.declared or totals.remembered or options.complete or reader.has_heartbeats
+    nothing = [] if stored_any or stopped_by else [nothing_stored(left_out, bool(totals.invalid))]
+    return PushResult(observed_at, totals, left_out, stale + totals.warnings + nothing, stopped_by)
 
 
 def _ingest_parameters(options: PushOptions, observed_at: int) -> dict[str, str | int | None]:
     return {
         "kubernetes": options.kubernetes,
         "namespace": options.namespace,
+        "scope": "namespace" if options.complete == "namespace" else None,
         "name": options.name,
         "nodes": options.nodes,
         "on_error": options.on_error,

@@ -11,6 +11,7 @@ from service.client.retry import FailedAttempt, with_retries
 from service.errors import FieldError, WarningMessage
 from service.history.snapshots import Snapshot
 from service.kube.times import format_time
+from service.parsing.contents import NOTHING_STORED
 from service.push.pages import DocumentOrigin, IngestPage
 
 T = TypeVar("T")
@@ -50,7 +51,8 @@ class UploadTotals:
         self.skipped.update(receipt.skipped)
         self.invalid += len(_invalid_documents(receipt, page))
         self._keep_first(self.errors, list(map(page.locate_error, receipt.errors)))
-        self._keep_first(self.warnings, list(map(page.locate_warning, receipt.warnings)))
+        about_objects = (each for each in receipt.warnings if each.code != NOTHING_STORED)  # which is true of one page
+        self._keep_first(self.warnings, list(map(page.locate_warning, about_objects)))
 
     def _keep_first(self, kept: list[T], more: list[T]) -> None:
         room = MAX_MESSAGES - len(kept)

@@ -1,20 +1,39 @@
 """This window against the one before, and what made the difference."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import CTE, ColumnElement, Numeric, Subquery, Text, case, cast, column, func, select, true
+from sqlalchemy import (
+    CTE,
+    ColumnElement,
+    Integer,
+    Numeric,
+    Subquery,
+    Text,
+    case,
+    cast,
+    column,
+    func,
+    literal,
+    select,
+    true,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from service.auth.context import Context
-from service.errors import InvalidError
+from service.db.observed_scopes import ObservedScope
+from service.errors import InvalidError, WarningMessage
 from service.history.sizes import PODS
+from service.inventory.filter_warnings import filter_warnings
 from service.kube.resources import COMPUTE, in_order
-from service.reports import pruned
-from service.reports.deltas import key_names, sized_deltas
-from service.reports.dimensions import WORKLOAD, Dimension, GroupNames, fields_of
+from service.reports import compared_windows, pruned
+from service.reports.compared_windows import WindowPair
+from service.reports.coverage import Coverage, coverage_of
+from service.reports.deltas import RowsWithParameters, deltas_in_windows, key_names
+from service.reports.dimensions import NAMESPACE, WORKLOAD, Dimension, GroupNames, fields_of, label_keys
 from service.reports.groups import most_rows
 from service.reports.ordering import Order, parse_order
 from service.reports.prices import Prices, cost_of
@@ -51,10 +70,13 @@ class ChangeRow(NamedTuple):
 class ChangesReport(NamedTuple):
     window: Window
     previous: Window
+    cut: dict[ObservedScope, WindowPair]  # the parts that were compared instead
     as_of: int | None
     groups: int  # how many there are before the limit
     total: ChangeRow
     rows: list[ChangeRow]
+    coverage: Coverage
+    warnings: list[WarningMessage]
 
 
 _decode = msgspec.json.Decoder(dict[str, list[int]]).decode  # by resource, the fields of a Change
@@ -63,17 +85,20 @@ _decode = msgspec.json.Decoder(dict[str, list[int]]).decode  # by resource, the 
 def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
     """Compares the two windows per group. Without `sort`, the largest changes in cpu come first, up or down."""
     order = parse_order(request.sort or "-cpu.magnitude", (), (*FIELDS, "magnitude"))
-    window, previous, dimensions = request.window, request.window.previous(), request.group_by
-    if previous.start == previous.end:
+    asked, dimensions = WindowPair(request.window.previous(), request.window), request.group_by
+    if asked.earlier.start == asked.earlier.end:
         raise InvalidError("leaves no room for a window before it", "from")
-    edges = previous.start, window.start, window.end
     with context.database.reading() as connection:
         selection = Selection.of(connection, context.grant.narrow(request.filters), context.now)
-        pruned.require_exact(selection, edges)
-        pruned.check_dimensions(selection, [*dimensions, WORKLOAD], previous.start)
-        by_workload = list(dict.fromkeys((*dimensions, WORKLOAD)))
-        sized = sized_deltas(selection, by_workload, edges)
-        changes = _changes(sized.rows, dimensions, edges).c
+        compared = compared_windows.by_scope(connection, selection, asked)
+        coverage = coverage_of(connection, selection, asked, context.gap_seconds)
+        warnings = [
+            *filter_warnings(connection, context.grant, request.filters, label_keys(dimensions)),
+            *coverage.warnings,
+        ]
+        pruned.check_dimensions(selection, [*dimensions, WORKLOAD], asked.earlier.start)
+        held, parameters = _held_by_workload(selection, dimensions, compared)
+        changes = _changes(held, dimensions).c
         keys, parts = changes[tuple(key_names(dimensions))], changes[Change._fields]
         sorted_by = func.sum(_sorted_by(changes, order)).filter(changes.resource == order.resource)
         groups = select(
@@ -85,24 +110,49 @@ def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
         totals = select(changes.resource, *map(func.sum, parts)).group_by(changes.resource).subquery().c
         query = top(groups.subquery(), dimensions, order, request.limit or most_rows(buckets=2))
         total = select(_as_json(totals.resource, list(totals)[1:])).scalar_subquery().label("total")
-        found = connection.execute(query.add_columns(total), sized.parameters).all()
+        found = connection.execute(query.add_columns(total), parameters).all()
     count, total_text = (found[0].groups, found[0].total) if found else (0, "{}")
     if count > len(found) and not request.limit:
         raise InvalidError(f"the report would have over {len(found):,} rows: give limit or add a filter")
     fields = fields_of(dimensions)
     rows = [_row(names_in(row, fields), row.changes, request.prices) for row in found]
-    return ChangesReport(window, previous, selection.as_of, count, _row({}, total_text, request.prices), rows)
+    cut = compared_windows.cut_ones(selection, compared, asked)
+    warnings += compared_windows.warnings(cut, request.window, context.now, context.gap_seconds)
+    total_row = _row({}, total_text, request.prices)
+    return ChangesReport(
+        request.window, asked.earlier, cut, selection.as_of, count, total_row, rows, coverage, warnings
+    )
 
 
-def _changes(by_workload: Subquery, dimensions: Sequence[Dimension], edges: Sequence[int]) -> CTE:
+def _held_by_workload(
+    selection: Selection, dimensions: Sequence[Dimension], compared: Mapping[ObservedScope, WindowPair]
+) -> RowsWithParameters:
+    """Gives what each group's workloads held in their own scope's windows. An even `bucket` is the earlier one."""
+    pairs: dict[int | None, list[WindowPair]] = defaultdict(list)  # by cluster id, that of its rest first
+    places = {}  # of each namespace's pair among its cluster's, if it is not the first
+    for scope, pair in compared.items():
+        if pair not in (own := pairs[scope.cluster.id]):
+            own.append(pair)
+        if place := own.index(pair):
+            places[f"{scope.cluster.id}/{scope.namespace}"] = place
+    windows = {id_: [window.edges(None) for pair in own for window in pair] for id_, own in pairs.items()}
+    by_workload = list(dict.fromkeys((*dimensions, WORKLOAD, *[NAMESPACE] * bool(places))))
+    rows, parameters = deltas_in_windows(selection, by_workload, windows)
+    if places:
+        namespace = rows.c[key_names(by_workload)[by_workload.index(NAMESPACE)]]
+        own_place = func.jsonb_extract_path_text(literal(places, JSONB), func.concat(rows.c.cluster_id, "/", namespace))
+        rows = select(rows).where(rows.c.bucket // 2 == func.coalesce(cast(own_place, Integer), 0)).subquery()
+    return RowsWithParameters(rows, parameters)
+
+
+def _changes(by_workload: Subquery, dimensions: Sequence[Dimension]) -> CTE:
     """Gives each group's key and `cluster_id`, and for each `resource` the fields of a Change.
 
     Each workload is split by itself, so that a new one never shows as its namespace's bigger pods. More pod-hours are
     valued at the old average size, to the millicore-second or byte-second, and the rest is from size.
     """
     sized, keys = by_workload.c, ("cluster_id", *key_names({*dimensions, WORKLOAD}))
-    before = case((sized.bucket == 0, sized.net * (edges[1] - edges[0]) + sized.seconds), else_=0)
-    after = sized.net * (edges[2] - edges[0]) + sized.seconds - before
+    before, after = (case((sized.bucket % 2 == index, sized.seconds), else_=0) for index in (0, 1))
     seconds = before.label("before"), after.label("after")
     own_seconds = (
         func.sum(each).over(partition_by=tuple(sized[keys])).label(f"pod_seconds_{each.name}") for each in seconds

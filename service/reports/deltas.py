@@ -6,7 +6,7 @@ A row of deltas has `net`, a change in the number of pods, and `seconds`. The po
 Building a statement takes SQLAlchemy as long as a small one takes Postgres, so each is built once, with parameters.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,10 +14,14 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     FromClause,
+    Integer,
     Subquery,
+    Text,
     any_,
     bindparam,
     case,
+    cast,
+    column,
     func,
     literal,
     null,
@@ -33,25 +37,38 @@ from service.db.bulk import AnySelect
 from service.db.filters import Filters
 from service.db.holds import CLASS_LENGTHS, LONGEST_ROLLED_UP, deltas_of
 from service.db.rollups import NODE_SUMS
-from service.db.tables import cluster_states, holds, label_sets, node_rollups, refers_to, rollups, sizes, workloads
+from service.db.tables import (
+    cluster_states,
+    holds,
+    label_sets,
+    namespaces,
+    node_rollups,
+    refers_to,
+    rollups,
+    sizes,
+    workloads,
+)
 from service.history.holds import FOREVER
-from service.history.range_split import ROLLUP_SPANS, SINGLE_HOLDS, Range, split_buckets
-from service.reports.dimensions import CLUSTER, NODE, Dimension
+from service.history.range_split import ROLLUP_SPANS, SINGLE_HOLDS, split_buckets
+from service.reports.dimensions import CLUSTER, NODE, SOURCE, Dimension
 from service.reports.selection import Selection
 
-ID_COLUMNS = ("cluster_id", "workload_id", "label_set_id", "size_id", "node_id")
+ID_COLUMNS = ("cluster_id", "workload_id", "label_set_id", "size_id", "node_id", "source")
 CACHED_STATEMENTS = 32
 
 h = holds.c
 
 _NOW, _FIRST_EDGE, _LAST_EDGE = (bindparam(name, type_=BigInteger) for name in ("now", "first_edge", "last_edge"))
 # The columns of each list of ranges, by the start of its parameters' names.
-_HOLD_RANGE = h.start_at, h.end_at, h.length_class, h.end_at.label("latest_end")
+_RANGE = h.cluster_id.label("only_cluster_id"), column("window_index", Integer), h.start_at, h.end_at
+_HOLD_RANGE = *_RANGE, h.length_class, h.end_at.label("latest_end")
 _RANGE_COLUMNS: dict[str, Sequence[NamedColumn[Any]]] = {
     "single": _HOLD_RANGE,
     "rolled_up": _HOLD_RANGE,
-    "spans": (rollups.c.span, h.start_at, h.end_at),
+    "spans": (*_RANGE, rollups.c.span),
 }
+
+EdgesByCluster = Mapping[int | None, Sequence[Sequence[int]]]  # the edges of each window, by cluster id or None for all
 
 
 class RowsWithParameters(NamedTuple):
@@ -66,7 +83,12 @@ class _Scan(NamedTuple):
 
     filters: Filters
     by_workload: bool  # whether workloads are read one by one, and not whole clusters
-    stepped: bool = False
+    by_namespace: bool  # whether some namespace has an as_of of its own
+    stepped: bool
+
+    @classmethod
+    def of(cls, selection: Selection, *, stepped: bool = False) -> "_Scan":
+        return cls(selection.filters, selection.workload_ids is not None, bool(selection.namespaces_ahead), stepped)
 
     @property
     def on_workloads(self) -> list[ColumnElement[bool]]:
@@ -85,46 +107,61 @@ def needs_single_holds(selection: Selection, dimensions: Collection[Dimension]) 
 
 def sized_deltas(selection: Selection, dimensions: Sequence[Dimension], edges: Sequence[int]) -> RowsWithParameters:
     """Gives the key columns, `cluster_id`, `bucket`, `net` and `seconds`, and the size's `amounts`."""
-    ranges = split_buckets(edges, () if needs_single_holds(selection, dimensions) else ROLLUP_SPANS)
-    stretches, spans = (
-        [each for each in ranges if each.span == SINGLE_HOLDS],
-        [each for each in ranges if each.span != SINGLE_HOLDS],
-    )
-    scan = _Scan(selection.filters, selection.workload_ids is not None, stepped=len(edges) > 2)
-    rows = _sized_deltas(scan, tuple(dimensions), has_stretches=bool(stretches), has_spans=bool(spans))
-    return RowsWithParameters(rows, _parameters(selection, edges, stretches, spans))
+    scan = _Scan.of(selection, stepped=len(edges) > 2)
+    rows, parameters = _deltas(scan, selection, dimensions, {None: [edges]})
+    return RowsWithParameters(rows, parameters | {"edges": edges, "first_edge": edges[0], "last_edge": edges[-1]})
+
+
+def deltas_in_windows(
+    selection: Selection, dimensions: Sequence[Dimension], windows: EdgesByCluster
+) -> RowsWithParameters:
+    """Like `sized_deltas`, for windows that differ by cluster. Each is one bucket, and `seconds` is all of its time."""
+    return _deltas(_Scan.of(selection), selection, dimensions, windows)
 
 
 def single_holds(selection: Selection, edges: Sequence[int]) -> RowsWithParameters:
     """Gives the holds that are not rolled up, cut to the edges: ID_COLUMNS, `pods`, `start_at` and `end_at`."""
-    rows = _single_holds(_Scan(selection.filters, selection.workload_ids is not None))
-    return RowsWithParameters(rows, _parameters(selection, edges, (), ()))
+    parameters = _parameters(selection, {None: [edges]}, ())
+    return RowsWithParameters(_single_holds(_Scan.of(selection)), parameters)
 
 
-def _parameters(
-    selection: Selection, edges: Sequence[int], stretches: Sequence[Range], spans: Sequence[Range]
-) -> dict[str, Any]:
-    def for_each_class(ranges: Sequence[Range], longest: int) -> bulk.Rows:
+def _deltas(
+    scan: _Scan, selection: Selection, dimensions: Sequence[Dimension], windows: EdgesByCluster
+) -> RowsWithParameters:
+    parameters = _parameters(selection, windows, () if needs_single_holds(selection, dimensions) else ROLLUP_SPANS)
+    has_stretches, has_spans = (bool(parameters[f"{ranges}_start_at"]) for ranges in ("rolled_up", "spans"))
+    return RowsWithParameters(
+        _sized_deltas(scan, tuple(dimensions), has_stretches=has_stretches, has_spans=has_spans), parameters
+    )
+
+
+def _parameters(selection: Selection, windows: EdgesByCluster, spans: Sequence[int]) -> dict[str, Any]:
+    def classes(longest: int) -> list[tuple[int, int]]:
         by_cluster = selection.workload_ids is None
-        classes = [each for each in enumerate(CLASS_LENGTHS) if each[1] <= longest] if by_cluster else [(0, longest)]
-        return [(start, end, index, end + length) for _, start, end in ranges for index, length in classes]
+        return [each for each in enumerate(CLASS_LENGTHS) if each[1] <= longest] if by_cluster else [(0, longest)]
 
-    parameters = {
+    rows: dict[str, list[tuple[int | None, ...]]] = {ranges: [] for ranges in _RANGE_COLUMNS}
+    for cluster_id, own in windows.items():
+        for index, edges in enumerate(own):
+            whole = cluster_id, index, edges[0], edges[-1]
+            rows["single"] += ((*whole, number, edges[-1] + length) for number, length in classes(FOREVER))
+            for span, start, end in split_buckets(edges, spans):
+                part = cluster_id, index, start, end
+                if span == SINGLE_HOLDS:
+                    rows["rolled_up"] += (
+                        (*part, number, end + length) for number, length in classes(LONGEST_ROLLED_UP)
+                    )
+                else:
+                    rows["spans"].append((*part, span))
+    return {
         "now": selection.now,
-        "edges": edges,
-        "first_edge": edges[0],
-        "last_edge": edges[-1],
         "cluster_ids": list(selection.clusters),
         "workload_ids": list(selection.workload_ids or ()),
+    } | {
+        f"{ranges}_{each.name}": [row[index] for row in rows[ranges]]
+        for ranges, columns in _RANGE_COLUMNS.items()
+        for index, each in enumerate(columns)
     }
-    for prefix, rows in (
-        ("single", for_each_class([Range(SINGLE_HOLDS, edges[0], edges[-1])], FOREVER)),
-        ("rolled_up", for_each_class(stretches, LONGEST_ROLLED_UP)),
-        ("spans", spans),
-    ):
-        for index, column in enumerate(_RANGE_COLUMNS[prefix]):
-            parameters[f"{prefix}_{column.name}"] = [row[index] for row in rows]
-    return parameters
 
 
 @lru_cache(CACHED_STATEMENTS)
@@ -151,17 +188,31 @@ def _single_holds(scan: _Scan) -> Subquery:
 def _clipped_holds(scan: _Scan, *, rolled_up: bool) -> Subquery:
     """Gives the holds that overlap each range, cut to it and to where they stop counting. Live ones may be empty."""
     scope = _scope(scan, "rolled_up" if rolled_up else "single")
-    until = case((h.declared, func.greatest(scope.c.as_of, _NOW)), else_=scope.c.as_of)
+    rows: FromClause = holds
+    as_of: ColumnElement[int] = scope.c.as_of
+    if rolled_up:  # these have ended, and so lie before the as_of of their own namespace
+        as_of = scope.c.last_heard
+    elif scan.by_namespace:
+        rows = holds.join(workloads, refers_to(holds, h.workload_id, workloads))
+        rows = rows.join(namespaces, refers_to(workloads, workloads.c.namespace_id, namespaces))
+        as_of = func.greatest(as_of, namespaces.c.as_of)
+    until = case((h.declared, func.greatest(as_of, _NOW)), else_=as_of)
     start, end = func.greatest(h.start_at, scope.c.start_at), func.least(h.end_at, scope.c.end_at, until)
     # As in Selection.shows_open_holds.
     is_current = (scope.c.start_at <= until) & ((until < scope.c.end_at) | (scope.c.end_at >= _NOW))
-    found = select(*h[ID_COLUMNS], h.pods, start.label("start_at"), func.greatest(start, end).label("end_at")).where(
-        *_within(scope, holds),
-        h.rolled_up if rolled_up else ~h.rolled_up,
-        true() if scan.by_workload else h.length_class == scope.c.length_class,
-        h.end_at > scope.c.start_at,
-        h.end_at < scope.c.latest_end,
-        (start < end) | ((h.end_at == FOREVER) & is_current),
+    source = cast(case((h.declared, "declared"), else_="observed"), Text).label("source")
+    times = start.label("start_at"), func.greatest(start, end).label("end_at")
+    found = (
+        select(*h[ID_COLUMNS[:-1]], source, h.pods, *times, scope.c.window_index)
+        .select_from(rows)
+        .where(
+            *_within(scope, holds),
+            h.rolled_up if rolled_up else ~h.rolled_up,
+            true() if scan.by_workload else h.length_class == scope.c.length_class,
+            h.end_at > scope.c.start_at,
+            h.end_at < scope.c.latest_end,
+            (start < end) | ((h.end_at == FOREVER) & is_current),
+        )
     )
     return _for_each(scope, found)
 
@@ -175,7 +226,7 @@ def _matching(scan: _Scan, rows: FromClause, query: AnySelect, dimensions: Colle
     ):
         if conditions or id_column in by_value:
             query = query.join_from(rows, table, refers_to(rows, rows.c[id_column], table)).where(*conditions)
-    return query
+    return query if scan.filters.sources is None else query.where(rows.c.source.in_(scan.filters.sources))
 
 
 def _scope(scan: _Scan, ranges: str) -> Subquery:
@@ -186,12 +237,14 @@ def _scope(scan: _Scan, ranges: str) -> Subquery:
         func.unnest(bulk.array_parameter(column, f"{ranges}_{column.name}")).label(column.name)
         for column in _RANGE_COLUMNS[ranges]
     )
-    scope = select(s.cluster_id, func.coalesce(s.as_of, 0).label("as_of"), *unnested)
+    scope = select(s.cluster_id, func.coalesce(s.as_of, 0).label("as_of"), s.last_heard, *unnested)
     if scan.by_workload:
         w = workloads.c
         chosen = (w.cluster_id == s.cluster_id) & (w.id == any_(bulk.array_parameter(w.id, "workload_ids")))
         scope = scope.add_columns(w.id.label("workload_id")).join_from(cluster_states, workloads, chosen)
-    return scope.where(s.cluster_id == any_(bulk.array_parameter(s.cluster_id, "cluster_ids"))).subquery("scope")
+    every = scope.where(s.cluster_id == any_(bulk.array_parameter(s.cluster_id, "cluster_ids"))).subquery()
+    applies = func.coalesce(every.c.only_cluster_id, every.c.cluster_id) == every.c.cluster_id
+    return select(every).where(applies).subquery("scope")
 
 
 def _within(scope: Subquery, table: FromClause) -> Iterator[ColumnElement[bool]]:
@@ -204,9 +257,9 @@ def _for_each(scope: Subquery, query: AnySelect) -> Subquery:
     return select(found).join_from(scope, found, true()).subquery()
 
 
-def _bucket(scan: _Scan, time: ColumnElement[int]) -> ColumnElement[int]:
+def _bucket(scan: _Scan, rows: Subquery, time: ColumnElement[int]) -> ColumnElement[int]:
     if not scan.stepped:
-        return literal(0).label("bucket")
+        return rows.c.window_index.label("bucket")
     return (func.width_bucket(time, bulk.array_parameter(h.start_at, "edges")) - 1).label("bucket")
 
 
@@ -214,10 +267,12 @@ def _hold_deltas(scan: _Scan, *, rolled_up: bool) -> AnySelect:
     held = _clipped_holds(scan, rolled_up=rolled_up)
     ids, pods, start, end = held.c[ID_COLUMNS], held.c.pods, held.c.start_at, held.c.end_at
     if not scan.stepped:
-        return select(*ids, _bucket(scan, start), literal(0).label("net"), (pods * (end - start)).label("seconds"))
+        return select(
+            *ids, _bucket(scan, held, start), literal(0).label("net"), (pods * (end - start)).label("seconds")
+        )
     both = deltas_of(held)
     time, net = both.c
-    deltas = select(*ids, _bucket(scan, time), net, (net * (_FIRST_EDGE - time)).label("seconds"))
+    deltas = select(*ids, _bucket(scan, held, time), net, (net * (_FIRST_EDGE - time)).label("seconds"))
     return deltas.join_from(held, both, true()).where(start < end, time < _LAST_EDGE)
 
 
@@ -225,18 +280,22 @@ def _rows_in(scan: _Scan, table: FromClause) -> Subquery:
     """Gives the rows of a rollup table that make up the whole spans."""
     scope = _scope(scan, "spans")
     in_range = table.c.span == scope.c.span, table.c.start_at >= scope.c.start_at, table.c.start_at < scope.c.end_at
-    return _for_each(scope, select(table).where(*_within(scope, table), *in_range))
+    return _for_each(scope, select(table, scope.c.window_index).where(*_within(scope, table), *in_range))
 
 
 def _rollup_deltas(scan: _Scan) -> AnySelect:
-    r = _rows_in(scan, rollups).c
-    return select(*r[ID_COLUMNS[:-1]], null(), _bucket(scan, r.start_at), literal(0), r.pod_seconds)
+    rows = _rows_in(scan, rollups)
+    r = rows.c
+    return select(
+        *r[ID_COLUMNS[:-2]], null(), literal("observed"), _bucket(scan, rows, r.start_at), literal(0), r.pod_seconds
+    )
 
 
 def _node_rollup_deltas(scan: _Scan, dimensions: Sequence[Dimension]) -> AnySelect:
     """Their sums have the sizes multiplied in, so each is given as a size that was held for one second."""
-    r = _rows_in(scan, node_rollups).c
-    bucket, sums = _bucket(scan, r.start_at), (func.sum(r[column.key]) for column in NODE_SUMS)
+    rows = _rows_in(scan, node_rollups)
+    r = rows.c
+    bucket, sums = _bucket(scan, rows, r.start_at), (func.sum(r[column.key]) for column in NODE_SUMS)
     amounts = func.jsonb_build_object(r.resource, func.jsonb_build_array(*sums), type_=JSONB)
     keys = (r[dimension.id_column].label(None) for dimension in dimensions)
     query = select(*keys, r.cluster_id, bucket, literal(0), literal(1), amounts)
@@ -250,6 +309,8 @@ def _by_group(deltas: Subquery, scan: _Scan, dimensions: Sequence[Dimension]) ->
         ids.add("workload_id")
     if scan.filters.selector:
         ids.add("label_set_id")
+    if scan.filters.sources is not None:
+        ids.add("source")
     by_id = _summed(deltas, [deltas.c[name] for name in ID_COLUMNS if name in ids]).subquery("by_id")
 
     keys = [_key(by_id, each).label(name) for each, name in zip(dimensions, key_names(dimensions), strict=True)]
@@ -262,7 +323,7 @@ def _by_group(deltas: Subquery, scan: _Scan, dimensions: Sequence[Dimension]) ->
 
 
 def _key(rows: Subquery, dimension: Dimension) -> ColumnElement[Any]:
-    return rows.c[dimension.id_column] if dimension.by_id else dimension.fields[dimension.name]
+    return rows.c[dimension.id_column] if dimension.by_id or dimension == SOURCE else dimension.fields[dimension.name]
 
 
 def _summed(rows: Subquery, columns: Sequence[ColumnElement[Any]]) -> AnySelect:

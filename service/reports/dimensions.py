@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypedDict, cast
 
 from msgspec import Meta
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, Text, column
 
 from service.db.tables import clusters, label_sets, nodes, workloads
 from service.db.workloads import PATH, WorkloadPath
@@ -16,7 +16,7 @@ from service.kube.names import is_qualified_name
 LABEL = "label:"
 MAX_DIMENSIONS = 8
 
-IdColumn = Literal["cluster_id", "workload_id", "label_set_id", "node_id"]
+IdColumn = Literal["cluster_id", "workload_id", "label_set_id", "node_id", "source"]
 
 
 class GroupNames(TypedDict, total=False):
@@ -27,6 +27,7 @@ class GroupNames(TypedDict, total=False):
     kind: str
     name: str
     node: Annotated[str | None, Meta(description="Null for declared pods.")]
+    source: Literal["observed", "declared"]
     labels: dict[str, str | None]
 
 
@@ -48,8 +49,13 @@ NAMESPACE = Dimension("namespace", "workload_id", {"namespace": workloads.c.name
 WORKLOAD = Dimension("workload", "workload_id", dict(zip(WorkloadPath._fields, PATH, strict=True)), by_id=True)
 KIND = Dimension("kind", "workload_id", {"kind": workloads.c.kind})
 NODE = Dimension("node", "node_id", {"node": nodes.c.name}, by_id=True)
+SOURCE = Dimension("source", "source", {"source": column("source", Text)})
 
-DIMENSIONS = {dimension.name: dimension for dimension in (CLUSTER, NAMESPACE, WORKLOAD, KIND, NODE)}
+DIMENSIONS = {dimension.name: dimension for dimension in (CLUSTER, NAMESPACE, WORKLOAD, KIND, NODE, SOURCE)}
+
+
+def label_keys(dimensions: Iterable[Dimension]) -> list[str]:
+    return [each.name.removeprefix(LABEL) for each in dimensions if each.name.startswith(LABEL)]
 
 
 def label(key: str) -> Dimension:

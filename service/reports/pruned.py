@@ -1,7 +1,8 @@
 """What a report can still say about pruned time, of which only whole UTC days are kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from service.db.clusters import ClusterRow
 from service.errors import InvalidError, WarningMessage
 from service.history.holds import DAY
 from service.kube.times import format_time
@@ -27,11 +28,10 @@ def check_dimensions(selection: Selection, dimensions: Sequence[Dimension], star
         raise InvalidError(f"{_pruned_up_to(selection)}, and {kept}: start the window later", "group_by")
 
 
-def require_exact(selection: Selection, edges: Sequence[int]) -> None:
-    if exact_edges(selection, edges) != list(edges):
-        raise InvalidError(
-            f"{_pruned_up_to(selection)}, so both windows must be whole days in UTC, or lie after it", "from"
-        )
+def require_exact(cluster: ClusterRow, edges: Iterable[int]) -> None:
+    if any(edge < cluster.pruned_before and edge % DAY for edge in edges):
+        pruned = f"cluster {cluster.name} is pruned up to {format_time(cluster.pruned_before)}"
+        raise InvalidError(f"{pruned}, so both windows must be whole days in UTC, or lie after it", "from")
 
 
 def warnings(

@@ -73,7 +73,7 @@ class ReportQuery:
 
     @cached_property
     def is_by_whole_workloads(self) -> bool:
-        is_split = self.selection.filters.selector or any(each.splits_workloads for each in self.dimensions)
+        is_split = self.selection.filters.splits_workloads or any(each.splits_workloads for each in self.dimensions)
         return WORKLOAD in self.dimensions and not is_split
 
     @cached_property
@@ -107,7 +107,7 @@ class ReportQuery:
         parts: dict[Key, list[Group]] = defaultdict(list)
         for owner, figures in timeline_figures.read(self.connection, selection, namespace_names, edges):
             cluster, namespace = selection.clusters[owner.cluster_id], namespace_names[owner]
-            if (amount_seconds := figures.amount_seconds()) or self._is_live(cluster.id, figures, edges):
+            if (amount_seconds := figures.amount_seconds()) or self._is_live(figures, edges):
                 key = tuple(cluster.id if dimension == CLUSTER else namespace for dimension in self.dimensions)
                 names = group_names(
                     fields, [cluster.name if each == CLUSTER else namespace for each in fields.values()]
@@ -115,11 +115,10 @@ class ReportQuery:
                 parts[key].append(Group(key, names, cluster.id, pack(amount_seconds)))
         return [merged(key, each[0].names, each) for key, each in parts.items()]
 
-    def _is_live(self, cluster_id: int, figures: OwnerFigures, edges: Sequence[int]) -> bool:
+    def _is_live(self, figures: OwnerFigures, edges: Sequence[int]) -> bool:
         return any(
-            self.selection.shows_open_holds(self.selection.until(cluster_id, declared=declared), edges)
-            and figures.open_pods(declared=declared)
-            for declared in (False, True)
+            self.selection.shows_open_holds(until, edges) and figures.open_pods(declared=declared)
+            for declared, until in ((False, figures.as_of), (True, figures.declared_until))
         )
 
     @cached_property

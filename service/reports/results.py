@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from service.errors import WarningMessage
 from service.history.sizes import POD_COUNT, PODS, measures_of
-from service.kube.resources import COMPUTE, in_order
+from service.kube.resources import COMPUTE, STANDARD, in_order
+from service.reports.coverage import Coverage
 from service.reports.dimensions import GroupNames
 from service.reports.groups import Group
 from service.reports.prices import Prices, cost_of
@@ -21,11 +22,12 @@ from service.reports.windows import Window
 class ResourceSums(Struct, gc=False):
     """Of one resource. Amounts are millicores of cpu, and whole units of the rest."""
 
-    request: int = 0  # this and the next four are amounts times seconds
+    request: int = 0  # this and the next five are amounts times seconds
     limit: int = 0
     sidecar: int = 0
     phased: int = 0
     releasable: int = 0
+    bounded: int = 0
     request_peak: int | None = None  # None where it could not be exact
     limit_peak: int | None = None
     cost: Fraction | None = None  # None without a price
@@ -43,6 +45,10 @@ class ReportRow(Struct, gc=False):
     @property
     def seconds(self) -> int:
         return self.end - self.start
+
+    def unbounded_pod_seconds(self, resource: str) -> int:
+        """Gives the time for which the limit is no ceiling. Without a limit on any other resource, a pod gets none."""
+        return self.pod_seconds - self.resources[resource].bounded if resource in STANDARD else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +108,5 @@ class Report(Struct):
     groups: int | None  # how many there are before the limit; None for a single workload
     total: ReportRow
     rows: ReportRows
+    coverage: Coverage
     warnings: list[WarningMessage]

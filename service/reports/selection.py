@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from service.db import clusters, workloads
+from service.db import clusters, observed_scopes, workloads
 from service.db.clusters import ClusterRow
 from service.db.filters import Filters
+from service.db.observed_scopes import ObservedScope
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,15 +17,27 @@ class Selection:
     filters: Filters  # within those clusters
     now: int
     workload_ids: Collection[int] | None  # if given, these are read one by one, and the filters leave them all
+    scopes: Sequence[ObservedScope]
 
     @classmethod
     def of(cls, connection: Connection, filters: Filters, now: int) -> "Selection":
         found = {cluster.id: cluster for cluster in clusters.matching(connection, filters)}
-        return cls(found, replace(filters, clusters=None), now, workloads.few_ids(connection, filters))
+        scopes = observed_scopes.matching(connection, found.values(), filters.namespaces)
+        return cls(found, replace(filters, clusters=None), now, workloads.few_ids(connection, filters), scopes)
 
     @property
     def as_of(self) -> int | None:
-        return min((cluster.as_of for cluster in self.clusters.values() if cluster.as_of is not None), default=None)
+        return min((scope.as_of for scope in self.scopes), default=None)
+
+    @property
+    def observed_scopes(self) -> Sequence[ObservedScope]:
+        """The scopes whose observed pods are read."""
+        return self.scopes if self.filters.sources is None or "observed" in self.filters.sources else ()
+
+    @property
+    def namespaces_ahead(self) -> dict[int, int]:
+        """The `as_of` of each namespace that is further on than its cluster, by its id."""
+        return {s.namespace_id: s.as_of for s in self.scopes if s.namespace_id and s.as_of != s.cluster.as_of}
 
     @property
     def pruned_before(self) -> int:
@@ -32,15 +45,11 @@ class Selection:
 
     @property
     def has_whole_namespaces(self) -> bool:
-        return not (self.filters.selector or self.filters.picks_workloads)
+        return not (self.filters.splits_workloads or self.filters.picks_workloads)
 
     @property
     def has_whole_clusters(self) -> bool:
         return self.has_whole_namespaces and self.filters.namespaces is None
-
-    def until(self, cluster_id: int, *, declared: bool) -> int:
-        """Observed pods count up to their cluster's `as_of`, and declared ones up to now."""
-        return max(self.clusters[cluster_id].as_of or 0, self.now if declared else 0)
 
     def shows_open_holds(self, until: int, edges: Sequence[int]) -> bool:
         """Whether a group with an open hold has a row. One that starts at `until` is live, but has no hours yet."""

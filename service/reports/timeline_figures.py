@@ -1,17 +1,20 @@
 """Hours and peaks of whole clusters, namespaces and workloads, from their timelines."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, Text, cast, func, select
 
-from service.db import bulk
-from service.db.tables import holds
+from service.db import bulk, observed_scopes
+from service.db.holds import IS_OPEN
+from service.db.tables import cluster_states, holds, namespaces, refers_to, workloads
 from service.db.timelines import StoredTrees
 from service.history.buckets import Buckets, PerBucket, read_timelines
-from service.history.timelines import SPANS, Leaf, Scope, Timeline, TreeKey, TreeNode
+from service.history.timelines import SPANS, Delta, Leaf, Scope, Timeline, TreeKey, TreeNode
 from service.reports.groups import added
 from service.reports.selection import Selection
 
@@ -52,13 +55,15 @@ def _leaves_of_holds(
 
 
 class OwnerFigures(NamedTuple):
-    """All of an owner's holds count up to its cluster's `as_of`. From there on only the declared ones do."""
+    """All of an owner's holds count up to its `as_of`. From there on only the declared ones do."""
 
     up_to_as_of: Buckets
     declared_after: Buckets
+    as_of: int
+    declared_until: int
 
     def amount_seconds(self) -> PerBucket:
-        figures = added(part.amount_seconds() for part in self)
+        figures = added(part.amount_seconds() for part in (self.up_to_as_of, self.declared_after))
         return {name: buckets for name, buckets in figures.items() if any(buckets)}
 
     def peaks(self, only: str | None = None) -> PerBucket:
@@ -77,17 +82,60 @@ def read(
     connection: Connection, selection: Selection, owners: Iterable[Timeline], edges: Sequence[int]
 ) -> Iterator[tuple[Timeline, OwnerFigures]]:
     """Yields the figures of each owner in turn. They are right only from its cluster's prune horizon on."""
-    clipped = {}
-    for id_ in selection.clusters:
-        as_of, until = selection.until(id_, declared=False), selection.until(id_, declared=True)
-        clipped[id_, False] = [min(edge, as_of) for edge in edges]
-        clipped[id_, True] = [min(max(edge, as_of), until) for edge in edges]
+
+    @cache
+    def clipped(as_of: int) -> tuple[list[int], list[int]]:
+        """Gives the edges for all holds, and those for the declared ones."""
+        return [min(edge, as_of) for edge in edges], [
+            min(max(edge, as_of), max(as_of, selection.now)) for edge in edges
+        ]
+
     remaining = iter(owners)
     while some := list(islice(remaining, 1 + BUCKETS_AT_ONCE // len(edges))):
+        as_ofs, store = _as_ofs(connection, selection, some), _TreesOrHolds(connection)
+        store.add_unstored(_ends_of_namespaces(connection, selection, some, edges[-1]))
         pairs = [(owner, owner._replace(declared_only=True)) for owner in some]
-        wanted = {each: clipped[each.cluster_id, each.declared_only] for pair in pairs for each in pair}
-        found = dict(read_timelines(wanted, _TreesOrHolds(connection)))
-        yield from ((owner, OwnerFigures(found[owner], found[declared])) for owner, declared in pairs)
+        wanted = {each: own for pair in pairs for each, own in zip(pair, clipped(as_ofs[pair[0]]), strict=True)}
+        found = dict(read_timelines(wanted, store))
+        for owner, declared in pairs:
+            yield owner, OwnerFigures(found[owner], found[declared], as_ofs[owner], max(as_ofs[owner], selection.now))
+
+
+def _as_ofs(connection: Connection, selection: Selection, owners: Sequence[Timeline]) -> dict[Timeline, int]:
+    """Gives the time up to which each timeline counts. That of a cluster is the latest of any of its namespaces."""
+    ahead, workload_ids = selection.namespaces_ahead, [each.owner_id for each in owners if each.scope == Scope.WORKLOAD]
+    namespace_ids = observed_scopes.namespace_ids_of(connection, workload_ids) if ahead and workload_ids else {}
+
+    def as_of(owner: Timeline) -> int | None:
+        cluster = selection.clusters[owner.cluster_id]
+        if owner.scope == Scope.CLUSTER:
+            return cluster.last_heard
+        namespace_id = owner.owner_id if owner.scope == Scope.NAMESPACE else namespace_ids.get(owner.owner_id, 0)
+        return ahead.get(namespace_id, cluster.as_of)
+
+    return {owner: as_of(owner) or 0 for owner in owners}
+
+
+def _ends_of_namespaces(
+    connection: Connection, selection: Selection, owners: Sequence[Timeline], before: int
+) -> dict[Timeline, list[Delta]]:
+    """Gives, for the timelines of clusters, the deltas that end the open pods of each namespace at its own `as_of`."""
+    uneven = {s.cluster.id for s in selection.scopes if s.as_of < min(before, s.cluster.last_heard or 0)}
+    chosen = {each.cluster_id: each for each in owners if each.scope == Scope.CLUSTER and each.cluster_id in uneven}
+    if not chosen:
+        return {}
+    h, s = holds.c, cluster_states.c
+    end = func.greatest(h.start_at, s.as_of, namespaces.c.as_of).label("end_at")
+    rows = holds.join(cluster_states, s.cluster_id == h.cluster_id).join(
+        workloads, refers_to(holds, h.workload_id, workloads)
+    )
+    rows = rows.join(namespaces, refers_to(workloads, workloads.c.namespace_id, namespaces))
+    query = select(h.cluster_id, end, h.size_id, -func.sum(h.pods)).select_from(rows)
+    query = query.where(h.cluster_id.in_(chosen), IS_OPEN, ~h.declared, end < s.last_heard)
+    deltas: dict[Timeline, list[Delta]] = defaultdict(list)
+    for cluster_id, time, size_id, pods in connection.execute(query.group_by(h.cluster_id, end, h.size_id)):
+        deltas[chosen[cluster_id]].append((time, size_id, pods))
+    return deltas
 
 
 def peak_bounds(

@@ -11,7 +11,7 @@ from service.errors import InvalidError
 from service.history.sizes import PODS, measure
 from service.history.timelines import Scope, Timeline
 from service.reports import ranking, sums, timeline_figures
-from service.reports.dimensions import CLUSTER, KIND, NAMESPACE, NODE, WORKLOAD
+from service.reports.dimensions import CLUSTER, KIND, NAMESPACE, NODE, SOURCE, WORKLOAD
 from service.reports.groups import Group
 from service.reports.ordering import Order, ranked
 from service.reports.prices import Prices, cost_of
@@ -32,7 +32,7 @@ def top_groups(query: ReportQuery, window: Window, order: Order, limit: int | No
     if order.field.endswith("_peak"):
         return _by_peak(query, window, order, limit)
     weights = () if order.by_name else _weights(order, prices)
-    if limit is None or {*query.dimensions} <= {CLUSTER, NAMESPACE, KIND}:  # of which there are never very many
+    if limit is None or {*query.dimensions} <= {CLUSTER, NAMESPACE, KIND, SOURCE}:  # of which there are never very many
         groups = query.groups(window.start, window.end)
         count = len(groups)
     else:

@@ -21,6 +21,7 @@ class Window(NamedTuple):
     start: int
     end: int
     zone: tzinfo = UTC
+    part_of: str | None = None  # "day" or "month", if it is the part of one that has passed
 
     def suitable_step(self) -> str:
         days = (self.end - self.start) / DAY
@@ -41,7 +42,13 @@ class Window(NamedTuple):
         return [*edges, self.end]
 
     def previous(self) -> "Window":
-        """The window before: as many calendar months or days if this is whole ones, else as many seconds."""
+        """The window before: as many calendar months or days if this is whole ones, else as many seconds.
+
+        For a part of a day or a month it is the same part of the one before.
+        """
+        if self.part_of:
+            start, end, *_ = _whole_before(self.start, self.part_of, self.zone)
+            return Window(start, min(end, start + self.end - self.start), self.zone)
         first, last = _date(self.start, self.zone), _date(self.end, self.zone)
         start = 2 * self.start - self.end
         if (_midnight(first, self.zone), _midnight(last, self.zone)) == (self.start, self.end):
@@ -66,7 +73,8 @@ def read_window(start: str | None, end: str | None, name: str | None, zone: tzin
     first = _time(start, "from", zone) if start else max(last - length, 0)
     if first >= last:
         raise InvalidError(f"must be before {'to' if end else 'now, or come with to'}", "from")
-    return Window(first, last, zone)
+    units = (unit for unit in ("day", "month") if first == _start_of(now, unit, zone) == _start_of(last, unit, zone))
+    return Window(first, last, zone, next(units, None) if start and last != _start_of(last, "day", zone) else None)
 
 
 def _time(text: str, field: str, zone: tzinfo) -> int:
@@ -77,11 +85,20 @@ def _time(text: str, field: str, zone: tzinfo) -> int:
 
 
 def _named(name: str, zone: tzinfo, now: int) -> Window:
-    first = _first_day(_date(now, zone), NAMED[name])
+    unit = NAMED[name]
     if name in ("today", "month"):
-        return Window(_midnight(first, zone), max(now, _midnight(first, zone) + 1), zone)
-    before = _first_day(first - timedelta(days=1), NAMED[name])
-    return Window(_midnight(before, zone), _midnight(first, zone), zone)
+        return Window(start := _start_of(now, unit, zone), max(now, start + 1), zone, unit)
+    return _whole_before(now, unit, zone)
+
+
+def _start_of(moment: int, unit: str, zone: tzinfo) -> int:
+    return _midnight(_first_day(_date(moment, zone), unit), zone)
+
+
+def _whole_before(moment: int, unit: str, zone: tzinfo) -> Window:
+    """Gives the day or the month before the one that the moment is in."""
+    end = _start_of(moment, unit, zone)
+    return Window(_start_of(end - 1, unit, zone), end, zone)
 
 
 def _boundaries(start: int, step: str, zone: tzinfo) -> Iterator[int]:

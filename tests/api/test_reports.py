@@ -163,11 +163,12 @@ def test_csv_of_clusters_and_nodes(fleet):
 def test_csv_of_a_workloads_report(fleet):
     figures = "unit request_hours request_avg request_peak limit_hours limit_avg limit_peak"
     resources = columns(("cpu", "memory", GPU), f"{figures} sidecar_hours phased_hours releasable_hours")
+    unbounded = columns(("cpu", "memory", GPU), "unbounded_pod_hours")
     # The pod runs for 2 of these 4 hours.
     assert csv_lines(fleet, f"{TRAIN}/report", start=at(0), to=at(4), step="day") == [
-        f"time,end,cluster,namespace,kind,name,pod_hours,pods_peak,{resources}",
+        f"time,end,cluster,namespace,kind,name,pod_hours,pods_peak,{resources},{unbounded},coverage",
         f"{at(0)},{at(4)},default,data,Job,train,2,1,"
-        "cores,8,2,4,0,0,0,0,8,0,bytes,0,0,0,0,0,0,0,0,0,count,2,0.5,1,2,0.5,1,0,2,0",
+        "cores,8,2,4,0,0,0,0,8,0,bytes,0,0,0,0,0,0,0,0,0,count,2,0.5,1,2,0.5,1,0,2,0,2,2,0,0",
     ]
 
 
@@ -177,10 +178,10 @@ def test_csv_of_changes(fleet):
     no_memory = "bytes,0,0,0,0,0,0,0"
     # Against the first 12 hours: web has two pods instead of one, and the others have gone.
     assert csv_lines(fleet, "/v1/reports/changes", start=at(12), to=at(24)) == [
-        f"cluster,namespace,kind,name,{columns(['pod_hours'], parts)},{resources}",
-        f"default,default,StatefulSet,web,12,24,12,12,0,0,0,cores,18,36,18,18,0,0,0,{no_memory},,,,,,,,",
-        f"default,data,Job,train,2,0,-2,0,0,0,-2,cores,8,0,-8,0,0,0,-8,{no_memory},count,2,0,-2,0,0,0,-2",
-        f"default,default,StatefulSet,api,6,0,-6,0,0,0,-6,cores,6,0,-6,0,0,0,-6,{no_memory},,,,,,,,",
+        f"cluster,namespace,kind,name,{columns(['pod_hours'], parts)},{resources},coverage",
+        f"default,default,StatefulSet,web,12,24,12,12,0,0,0,cores,18,36,18,18,0,0,0,{no_memory},,,,,,,,,0",
+        f"default,data,Job,train,2,0,-2,0,0,0,-2,cores,8,0,-8,0,0,0,-8,{no_memory},count,2,0,-2,0,0,0,-2,0",
+        f"default,default,StatefulSet,api,6,0,-6,0,0,0,-6,cores,6,0,-6,0,0,0,-6,{no_memory},,,,,,,,,0",
     ]
 
 

@@ -152,6 +152,19 @@ def test_a_missing_file_is_found_before_anything_is_sent(push, server, cluster):
     assert ends(server, cluster) == {}
 
 
+def test_a_push_that_stores_nothing_says_why_and_makes_no_cluster(push, server, cluster):
+    status, _, errors = push("-", stdin=as_list(SECRET))
+    assert (status, "has no pods and no pod template [nothing-stored]" in errors) == (0, True)
+    assert server.request(f"/v1/clusters/{cluster}")[0] == 404
+
+
+def test_a_snapshot_of_one_namespace_advances_no_other(push, server, cluster):
+    push("-", stdin=as_list(pod("other", namespace="other")))
+    push("-", "--complete", "namespace", "-n", "default", stdin=as_list(pod()), time=9)
+    found = server.ok(f"/v1/clusters/{cluster}")
+    assert (found["as_of"], found["namespaces"]) == (at(1), [{"name": "default", "as_of": at(9)}])
+
+
 def test_warnings(push):
     body = as_list(workload("DaemonSet", "agent"), pod())
     status, _, errors = push("-", stdin=body, time=None)

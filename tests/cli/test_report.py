@@ -6,7 +6,7 @@ import pytest
 
 from service.cli.report_table import report_section
 from service.reports.dimensions import DIMENSIONS
-from tests.support.objects import at, container, pod
+from tests.support.objects import at, container, event, pod
 from tests.support.processes import free_port
 from tests.support.serving import shared_server
 
@@ -22,7 +22,8 @@ def server(postgres, tmp_path_factory):
             sized("web", "shop", "500m", "a", memory="2Gi"),
             sized("train", "ml", "2", "b", memory="1Gi", **{"nvidia.com/gpu": "1"}),
         ]
-        started.ok(f"/v1/ingest?observed_at={at(30)}", pods)
+        heartbeats = [event("BOOKMARK", {}, at(quarter / 4)) for quarter in range(4 * 48 + 1)]
+        started.ok("/v1/ingest", [*(event("DELETED", each, at(30)) for each in pods), *heartbeats])
         yield started
 
 
@@ -40,7 +41,7 @@ def cells(result):
 def test_the_table(report):
     assert report("-n", "shop", "--group-by", "cluster,namespace") == (
         0,
-        f"Requests from {at(0)} to {at(48)}, as of {at(30)}\n"
+        f"Requests from {at(0)} to {at(48)}, as of {at(48)}\n"
         "  cluster  namespace  pod-hours  peak pods  core-hours  peak cores  GiB-hours  peak GiB\n"
         "  default  shop           30.00          1       15.00        0.50      60.00      2.00\n"
         "  TOTAL                   30.00          1       15.00        0.50      60.00      2.00\n",
@@ -104,6 +105,12 @@ def test_names_keep_their_order_and_a_newer_service_may_add_names_and_figures(se
     header, first, *_ = report_section(reply).table
     assert header[:5] == ["cluster", "namespace", "zone", "label:team", "pod-hours"]
     assert first[:5] == ["default", "ml", "west", "b", "30.00"]
+
+
+def test_a_gap_stands_under_the_table_and_beside_the_csv(report):
+    assert "watched for 75% of the window" in cells(report("--to", at(64)))[-1][0]
+    status, _, errors = report("--to", at(64), "-o", "csv")
+    assert (status, "window-not-covered: cluster default was watched for 75%" in errors) == (0, True)
 
 
 def test_nothing_to_report(report):

@@ -4,7 +4,7 @@ import time
 
 from tests.support.control_plane import ADMIN_TOKEN
 from tests.support.gateway import gateway
-from tests.support.objects import container, limit_range, manifest, pod, runtime_class
+from tests.support.objects import at, container, limit_range, manifest, pod, runtime_class
 
 NAMES = [f"web-{number}" for number in range(5)]
 
@@ -37,6 +37,14 @@ def test_it_pages_and_ends_what_is_gone(scene, plane):
     assert scene.running() == set()
     (elsewhere,) = scene.get(f"/v1/pods?cluster={scene.name}&namespace=elsewhere")["items"]
     assert elsewhere["holds"][-1]["end"] is None
+
+
+def test_a_namespaces_collector_advances_only_its_own(scene):
+    scene.add_pod(NAMES[0])
+    scene.server.ok(f"/v1/ingest?cluster={scene.name}&observed_at={at(1)}", pod(namespace="elsewhere"))
+    assert scene.once("--namespace", scene.name)[0] == 0
+    cluster = scene.get(f"/v1/clusters/{scene.name}")
+    assert (cluster["as_of"], [each["name"] for each in cluster["namespaces"]]) == (at(1), [scene.name])
 
 
 def once_through(scene, refuse, tmp_path):

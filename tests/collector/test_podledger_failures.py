@@ -113,7 +113,7 @@ def test_an_event_that_always_breaks_the_service_is_dropped_but_not_during_an_ou
 def stored_after_sending(scene, names, refuse):
     with gateway(scene.url, refuse) as url:
         sender = Sender(ServiceClient(url), scene.name, None, lambda: "v1.34.3", once=False)
-        sender._sleep = lambda _: None
+        sender.sleep = lambda _: None
         sender.send([EventBatch.of("ADDED", map(pod, names), int(time.time()))])
     return {item["name"] for item in scene.get(f"/v1/pods?cluster={scene.name}")["items"]}
 

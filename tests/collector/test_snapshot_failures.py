@@ -22,7 +22,7 @@ def send_snapshot(scene, refuse, list_again=None):
     scene.server.ok(f"/v1/ingest?cluster={scene.name}&observed_at={now - 20}", pod("gone", namespace=scene.name))
     with gateway(scene.url, refuse) as url:
         sender = Sender(ServiceClient(url), scene.name, None, lambda: "v1.34.3", once=False)
-        sender._sleep = lambda _: None
+        sender.sleep = lambda _: None
         send_or_replace(SnapshotBatch(now - 10, [], dict), sender, list_again)
     return now - 10, scene.holds()["gone"][-1][1]
 

@@ -88,6 +88,7 @@ def test_the_choices_of_group_by(api):
         ("cluster", "Cluster"),
         ("kind", "Kind"),
         ("cluster,node", "Node"),
+        ("source", "Source"),
         ("label:team", "Label: team"),
     ]
 

@@ -42,6 +42,10 @@ def run(database, monkeypatch, capsys):
     return lambda *arguments: (main(list(arguments)), "".join(capsys.readouterr()))
 
 
+def pruned_warnings(report):
+    return [each["message"] for each in report["warnings"] if each["code"] == "pruned"]
+
+
 def hours(report):
     return [row["resources"]["cpu"]["request_hours"] for row in report["rows"]]
 
@@ -55,11 +59,9 @@ def test_the_pods_go_and_their_days_stay(api, fleet, run):
     by_day = api.get("/v1/reports", group_by="cluster", step="day", **WHOLE)
     assert hours(by_day) == [15] * 5
     assert [row["resources"]["cpu"]["request_peak"] for row in by_day["rows"]] == [None, None, None, 1.5, 1.5]
-    assert by_day["warnings"] == [
-        {"code": "pruned", "message": f"cluster default is pruned up to {at(HORIZON)}, so before then it has no peaks"}
-    ]
-    assert api.get("/v1/reports", peaks=False, **WHOLE)["warnings"] == []
-    assert api.get("/v1/reports", start=at(HORIZON), to=at(99), step="hour")["warnings"] == []
+    assert pruned_warnings(by_day) == [f"cluster default is pruned up to {at(HORIZON)}, so before then it has no peaks"]
+    assert pruned_warnings(api.get("/v1/reports", peaks=False, **WHOLE)) == []
+    assert pruned_warnings(api.get("/v1/reports", start=at(HORIZON), to=at(99), step="hour")) == []
 
 
 def test_a_report_that_needs_more_says_so(api, fleet, run):
@@ -70,9 +72,10 @@ def test_a_report_that_needs_more_says_so(api, fleet, run):
         (at(a), at(b)) for a, b in ((24, 48), (48, 72), (72, 73), (73, 74))
     ]
     assert (report["from"], hours(report)) == (at(24), [15, 15, 0.5, 0.5])
-    assert "nearest midnight in UTC" in report["warnings"][0]["message"]
+    assert "nearest midnight in UTC" in pruned_warnings(report)[0]
     assert (
-        "nearest midnight in UTC" in api.send("GET", "/v1/reports", format="csv", **query).headers["Podledger-Warning"]
+        "nearest midnight in UTC"
+        in api.send("GET", "/v1/reports", format="csv", **query).headers.getlist("Podledger-Warning")[-1]
     )
     page = api.get("/", start=at(27), to=at(74))
     assert ("nearest midnight in UTC" in page, "There is no comparison" in page) == (True, True)
@@ -167,7 +170,7 @@ def test_hours_by_node_say_when_they_include_a_deleted_workload(api, fleet, run)
     run("prune", "--before", BEFORE)
     api.send("DELETE", "/v1/workloads/default/default/StatefulSet/job")
     report = api.get("/v1/reports", group_by="node", peaks=False, **WHOLE)
-    assert bool(report["warnings"]) == (sum(hours(report)) != 60) == (holds.BUSY_HOLDS == 0)
+    assert bool(pruned_warnings(report)) == (sum(hours(report)) != 60) == (holds.BUSY_HOLDS == 0)
 
 
 def test_a_pod_that_is_seen_again_while_it_runs_stays(api, database, monkeypatch):

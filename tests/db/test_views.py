@@ -76,7 +76,7 @@ def test_the_views_have_exactly_the_documented_columns(sql):
         "SELECT table_name, column_name, udt_name FROM information_schema.columns WHERE table_schema = 'reporting'"
     )
     assert {row[:2] for row in columns} == documented
-    assert [type_ for _, name, type_ in columns if name == "time"] == ["timestamptz"] * 3
+    assert [type_ for _, name, type_ in columns if name == "time"] == ["timestamptz"] * 4
     assert {type_ for _, name, type_ in columns if name.endswith(("_hours", "_request", "_limit"))} == {"numeric"}
 
 

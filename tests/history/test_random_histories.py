@@ -10,6 +10,7 @@ from service.history import timelines
 from service.ingest import last_seen
 from service.maintenance.prune import prune
 from service.maintenance.verify import differences
+from tests.support.objects import T0
 from tests.support.worlds import DAY, World, integral, peak
 
 GROUPINGS = {
@@ -17,10 +18,11 @@ GROUPINGS = {
     "namespace": ("namespace",),
     "cluster": (),
     "label:team": ("team",),
+    "source": ("source",),
     "node": ("node",),
     "node,namespace": ("node", "namespace"),
 }
-WITHOUT_PEAKS = ("label:team", "node", "node,namespace")
+WITHOUT_PEAKS = ("label:team", "source", "node", "node,namespace")
 SORTS = ("-cpu.request_hours", "-cpu.request_peak", "pods_peak", "-a.io/gpu.limit_hours", "-namespace", "cost")
 STARTS_A_BUCKET = {
     "": lambda local: False,
@@ -43,8 +45,12 @@ def group_of(row, keys):
     return tuple(names[key] for key in keys)
 
 
+def seconds(text):
+    return int(datetime.fromisoformat(text).timestamp())
+
+
 def span_of(row):
-    return tuple(int(datetime.fromisoformat(row[edge]).timestamp()) for edge in ("time", "end"))
+    return seconds(row["time"]), seconds(row["end"])
 
 
 def check_groups_and_buckets(report, holds, keys, spans):
@@ -74,7 +80,7 @@ def world(request, api, monkeypatch):
         monkeypatch.setattr(last_seen, "MAX_UNCHANGED_BATCHES", 2)
     if seed % 4:  # and to make some or all workloads busy, so that their holds are rolled up
         monkeypatch.setattr(stored_holds, "BUSY_HOLDS", (0, 3, 8)[seed % 4 - 1])
-    world = World(seed, pods=30 if seed % 4 else 14)
+    world = World(seed, pods=30 if seed % 4 else 14, clocks_behind="pruning" not in request.node.name)
     send_all(api, world)
     return world
 
@@ -96,6 +102,17 @@ def check_report(api, world, group_by, start, end, step, zone, horizon=0):
     assert sum(row["pod_hours"] for row in report["rows"]) == pytest.approx(report["total"]["pod_hours"])
 
 
+def check_coverage(api, world, start, end):
+    for namespace in {hold["namespace"] for hold in world.holds()}:
+        report, gaps = (
+            api.get("/v1/reports", start=start, to=end, namespace=namespace),
+            world.gaps(namespace, start, end),
+        )
+        assert [(seconds(gap["from"]), seconds(gap["to"])) for gap in report["coverage"]["gaps"]] == gaps
+        assert report["coverage"]["fraction"] == (end - start - sum(b - a for a, b in gaps)) / (end - start)
+        assert seconds(report["as_of"]) == world.as_of_namespace(namespace)
+
+
 def check_limit(api, world, group_by, start, end):
     """The top groups, which Postgres picks, are the first of all the groups, which Python sorts."""
     sort = world.random.choice([each for each in SORTS if "peak" not in each or group_by not in WITHOUT_PEAKS])
@@ -106,12 +123,21 @@ def check_limit(api, world, group_by, start, end):
 
 def check_changes(api, world, group_by, start, end):
     report, keys = api.get("/v1/reports/changes", start=start, to=end, group_by=group_by), GROUPINGS[group_by]
-    earlier = int(datetime.fromisoformat(report["previous"]["from"]).timestamp()), start
+    cut = {each["namespace"]: each for each in report["cut"]}
+
+    def windows(namespace):
+        compared = cut.get(namespace if world.heard[namespace] else None, report)
+        earlier, later = ((seconds(each["from"]), seconds(each["to"])) for each in (compared["previous"], compared))
+        assert not later[0] < world.as_of_namespace(namespace) < later[1]
+        assert compared is report or earlier[1] - earlier[0] == later[1] - later[0]
+        return earlier, later
+
     by_workload = defaultdict(list)
     for hold in world.holds():
         by_workload[group_of(hold, keys), hold["namespace"], hold["name"]].append(hold)
     expected = defaultdict(Counter)
-    for (group, *_), holds in by_workload.items():
+    for (group, namespace, _), holds in by_workload.items():
+        earlier, (start, end) = windows(namespace)
         was, now = integral(holds, *earlier, "cpu"), integral(holds, start, end, "cpu")
         if was and now:
             more = was * integral(holds, start, end) // integral(holds, *earlier) - was
@@ -139,6 +165,7 @@ def test_shuffled_and_repeated_facts_agree_with_a_brute_force(api, database, wor
         )
         check_limit(api, world, group_by, start, end)
         check_changes(api, world, group_by, start, end)
+        check_coverage(api, world, start, end)
     assert list(differences(database, "default", repair=False)) == []
 
 
@@ -154,3 +181,19 @@ def test_whole_days_stay_exact_after_pruning_and_after_all_is_sent_again(api, da
         check_report(api, world, "workload", start, world.moment(start + 1), "day", "Asia/Kathmandu")
         assert list(differences(database, "default", repair=False)) == []
         send_all(api, world)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_add_up_although_each_has_its_own_as_of(api, seed):
+    worlds = {name: World(f"{name}{seed}") for name in ("east", "west")}
+    for name, world in worlds.items():
+        for path, body, query in world.shuffled_requests():
+            api.post(path, body, cluster=name, **query)
+    holds = [hold | {"cluster": name} for name, world in worlds.items() for hold in world.holds()]
+    start, end = T0, T0 + 120 * DAY
+    for group_by in ("cluster", "namespace", "cluster,namespace", "source"):
+        keys, report = group_by.split(","), api.get("/v1/reports", start=start, to=end, group_by=group_by, step="month")
+        check_groups_and_buckets(report, holds, keys, buckets(start, end, "month", "UTC"))
+        for row in report["rows"]:
+            own = [hold for hold in holds if group_of(hold, keys) == group_of(row, keys)]
+            check_row(row, own, has_peaks=len({hold["cluster"] for hold in own}) == 1 and "source" not in keys)

@@ -38,6 +38,14 @@ def finished(*ends, conditions=()):
     return pod(version=5, status=status, spec={"containers": [container("c0", "1"), container("c1")]})
 
 
+def failed(version=5, **status):
+    return pod(version=version, status={"phase": "Failed", "containerStatuses": [], **status})
+
+
+def ready(hours):
+    return [condition("PodScheduled", 0), condition("Ready", hours)]
+
+
 TERMINATING = pod(version=2, deadline=at(3))
 STORIES = {
     "starts when scheduled": (
@@ -64,6 +72,58 @@ STORIES = {
         [seen(pod(), 1), snapshot(hours=2), seen(finished(4, 4), 6, "DELETED")],
         [(0, 4, "1")],
     ),
+    "never starts before it was created": (
+        [seen(pod(start=at(2), status={"conditions": ready(0)}), 5)],
+        [(2, None, "1")],
+    ),
+    "nor after it was seen on its node": (
+        [seen(pod(status={"conditions": [condition("PodScheduled", 7)]}), 5)],
+        [(5, None, "1")],
+    ),
+    "nor after it was seen there with a startTime": (
+        [
+            seen(pod(status={"conditions": [], "startTime": at(1)}), 2),
+            seen(pod(version=2, status={"conditions": [condition("PodScheduled", 4)]}), 5),
+        ],
+        [(1, None, "1")],
+    ),
+    "a start that was written anew at the finish is no better": (
+        [seen(pod(status={"conditions": []}), 1), seen(failed(conditions=[], startTime=at(9)), 9)],
+        [(0, 9, "1")],
+    ),
+    "a start that cannot be read is left out": (
+        [seen(pod(start=at(1), status={"conditions": [], "startTime": "yesterday"}), 5)],
+        [(1, None, "1")],
+    ),
+    "a finish is cut at its first sighting": ([seen(finished(9, 9), 5), seen(finished(9, 9), 7)], [(0, 5, "1")]),
+    "a job that is heard of late keeps its time": ([seen(pod(), 5), seen(finished(2, 2), 6)], [(0, 2, "1")]),
+    "a status that is wiped after the finish changes nothing": (
+        [seen(pod(), 1), seen(finished(2, 2), 3), seen(failed(6, conditions=[]), 8)],
+        [(0, 2, "1")],
+    ),
+    "a condition is news after the last sighting": (
+        [seen(pod(), 1), seen(failed(conditions=ready(4)), 9)],
+        [(0, 4, "1")],
+    ),
+    "but not before an unchanged one": (
+        [seen(pod(), 1), seen(pod(), 5), seen(failed(conditions=ready(4)), 9), snapshot(hours=10)],
+        [(0, 9, "1")],
+    ),
+    "or before a snapshot": (
+        [seen(pod(), 1), snapshot(pod(), hours=5), seen(failed(conditions=ready(4)), 9)],
+        [(0, 9, "1")],
+    ),
+    "or if that sighting had it already": (
+        [seen(pod(status={"conditions": ready(4)}), 1), seen(failed(conditions=ready(4)), 9)],
+        [(0, 9, "1")],
+    ),
+    "with no news it ends at its deadline": (
+        [seen(TERMINATING, 2), seen(failed() | {"metadata": pod(version=5, deadline=at(3))["metadata"]}, 9)],
+        [(0, 3, "1")],
+    ),
+    "or at an earlier deletion": ([seen(pod(), 1), seen(pod(), 5, "DELETED"), seen(failed(), 9)], [(0, 5, "1")]),
+    "a finish that is years ahead is absurd": ([seen(finished(50_000, 50_000, conditions=ready(4)), 9)], [(0, 4, "1")]),
+    "a time of the wrong type is left out": ([seen(pod(status={"startTime": 12}), 1)], [(0, None, "1")]),
     "ends when deleted": ([seen(pod(), 1), seen(pod(), 4, "DELETED")], [(0, 4, "1")]),
     "deleted before its deadline": ([seen(TERMINATING, 2, "DELETED")], [(0, 2, "1")]),
     "deleted after its deadline": (

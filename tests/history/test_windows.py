@@ -35,9 +35,9 @@ def test_the_forms_of_a_time(text):
     ("name", "previous", "start", "end"),
     [
         ("24h", "03-28T09:30", "03-29T10:30", "03-30T10:30"),
-        ("today", "03-29T13:30", "03-30T00:00", "03-30T10:30"),
+        ("today", "03-29T00:00", "03-30T00:00", "03-30T10:30"),
         ("yesterday", "03-28T00:00", "03-29T00:00", "03-30T00:00"),
-        ("month", "01-30T14:30", "03-01T00:00", "03-30T10:30"),
+        ("month", "02-01T00:00", "03-01T00:00", "03-30T10:30"),
         ("lastmonth", "01-01T00:00", "02-01T00:00", "03-01T00:00"),
     ],
 )
@@ -88,3 +88,28 @@ def test_any_window_is_refused_or_is_tiled_by_its_buckets(start, end, name, zone
     assert (edges[0], edges[-1]) == window[:2]
     assert all(a < b for a, b in pairwise(edges))
     assert window.previous().start <= window.start
+
+
+@pytest.mark.parametrize("text", ["2026", "202612", "202612031200", "20261340", "261203", "12032026", "20261203.0"])
+def test_digits_that_look_like_a_date_are_never_taken_for_the_1970s(text):
+    with pytest.raises(ValueError, match="2026-12-01"):
+        parse_time(text)
+
+
+def test_a_date_without_dashes_is_that_date():
+    assert parse_time("20261203", BERLIN) == parse_time("2026-12-03T00:00:00+01:00")
+
+
+@pytest.mark.parametrize(
+    ("start", "name", "previous"),
+    [
+        (None, "today", ["03-29T00:00", "03-29T11:30"]),  # as many hours, on the day that lost one
+        ("2026-03-30", None, ["03-29T00:00", "03-29T11:30"]),
+        (None, "month", ["02-01T00:00", "03-01T00:00"]),  # February has no more
+        ("2026-03-01", None, ["02-01T00:00", "03-01T00:00"]),
+    ],
+)
+def test_a_part_of_today_or_of_this_month_follows_the_same_part_of_the_one_before(start, name, previous):
+    assert [
+        format_time(t, BERLIN)[5:16] for t in read_window(start, None, name, BERLIN, NOW).previous()[:2]
+    ] == previous

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from prometheus_client.parser import text_string_to_metric_families
 
-KEPT_HEADERS = ("Content-Type", "Content-Disposition", "Link", "Location", "WWW-Authenticate")
+KEPT_HEADERS = ("Content-Type", "Content-Disposition", "Link", "Location", "WWW-Authenticate", "Podledger-Warning")
 
 
 def request(method, path, body=None, *, token="admin", keep_body=True, **query):
@@ -33,7 +33,7 @@ class Caller:
     def reply_to(self, sent):
         bearer = {"Authorization": f"Bearer {self.secrets[sent['token']]}"} if sent["token"] else {}
         status, body, headers = self.server.request(sent["url"], sent["body"], sent["method"], **bearer)
-        kept = {name: headers[name] for name in KEPT_HEADERS if name in headers}
+        kept = {name: ", ".join(headers.get_all(name)) for name in KEPT_HEADERS if name in headers}
         return {"status": status, "headers": kept, "body": body if sent["keep_body"] else None}
 
     def ok(self, sent):

@@ -159,7 +159,7 @@ def test_a_workload_and_a_cluster_are_forgotten(service):
     prod = service.ok(get("/v1/pods", cluster="prod", limit=10_000))
     service.ok(request("DELETE", "/v1/clusters/staging"))
     assert service.reply_to(get("/v1/clusters/staging"))["status"] == 404
-    assert service.ok(get("/v1/pods", cluster="prod,staging", limit=10_000)) == prod
+    assert service.ok(get("/v1/pods", cluster="prod,staging", limit=10_000))["items"] == prod["items"]
 
 
 def test_an_old_token_is_revoked_and_a_new_one_works(service, upgraded_url, processes):

@@ -4,17 +4,29 @@ import re
 from itertools import islice
 
 from tests.releases.comparison import reply_losses, view_losses
-from tests.releases.exchanges import title
+from tests.releases.exchanges import get, title
 from tests.releases.views import read_views
 
 
 def losses(service, exchanges):
     """The first few of each reply, as lines."""
+    replies = ((each, service.reply_to(each["request"])) for each in exchanges)
     return [
         f"{title(each['request'])}: {loss}"
-        for each in exchanges
-        for loss in islice(reply_losses(each["reply"], service.reply_to(each["request"])), 3)
+        for each, new in replies
+        for loss in islice((loss for loss in reply_losses(each["reply"], new) if not is_correction(loss, new)), 3)
     ]
+
+
+def is_correction(loss, new):
+    """Whether the release's figure was wrong."""
+    # It compared windows of which history had only a part. The fields must stay, and a test below has the figures.
+    is_a_figure = (" became " in loss and not loss.startswith(("status", "header"))) or re.search(
+        r"/gpu (is|was) ", loss
+    )
+    was_cut = is_a_figure and "windows-cut" in str(new)
+    # It let a snapshot of one namespace advance all the others.
+    return was_cut or loss.endswith("as_of: '2025-04-13T00:00:00Z' became '2025-04-12T00:00:00Z'")
 
 
 def assert_none(lines):
@@ -23,6 +35,16 @@ def assert_none(lines):
 
 def test_every_read(release, service):
     assert_none(losses(service, release.read("reads")))
+
+
+def test_changes_that_were_cut_have_the_figures_of_the_parts_that_they_name(service):
+    changes = service.ok(get("/v1/reports/changes", group_by="cluster", to="2025-04-10", window="20d"))
+    rows = {row["cluster"]: row["pod_hours"] for row in changes["rows"]}
+    assert changes["cut"]
+    for cut in changes["cut"]:
+        for part, span in (("before", cut["previous"]), ("after", cut)):
+            plain = service.ok(get("/v1/reports", cluster=cut["cluster"], to=span["to"], **{"from": span["from"]}))
+            assert rows[cut["cluster"]][part] == plain["total"]["pod_hours"]
 
 
 def test_every_write_and_then_every_metric(release, service):

@@ -1,9 +1,10 @@
-"""An upgrade that is killed, and what one leaves alone."""
+"""An upgrade that is killed, what one leaves alone, and what one corrects."""
 
 import psycopg
 import pytest
 
 from tests.releases.restoring import restore
+from tests.support.objects import DATA
 from tests.support.processes import wait_for
 
 HOLDS = "SELECT * FROM reporting.holds WHERE NOT declared ORDER BY 1, 2, pod"
@@ -41,3 +42,29 @@ def test_grants_and_own_views_stay_and_the_old_release_cannot_write(processes, o
     assert old.execute("SELECT has_table_privilege('public', 'reporting.daily', 'SELECT')").fetchone() == (True,)
     with pytest.raises(psycopg.errors.UndefinedColumn):
         old.execute("UPDATE clusters SET writes = writes + 1")  # how it began every write
+
+
+def test_stored_pods_are_corrected_where_their_facts_allow(processes, empty_database_url):
+    """The backup has a cluster for each of five files beside it, and two more, as schema 0002 stored them."""
+    restore(processes, DATA / "history" / "stored-by-0002.dump", empty_database_url)
+    server = processes.serve(DATABASE_URL=empty_database_url)
+    day = "/v1/reports?from=2026-09-01&to=2026-09-02&group_by=cluster"
+    expected = {
+        "rejected-after-reboot": 10,
+        "stuck-then-deleted": 6,
+        "mirror-recreated": 12,
+        "silent-collector": 24,
+        "finish-ahead": 5,  # first seen finished at 5 h, with a finishedAt at 20 h
+    }  # A Helm hook has no hours, nor has a pod that was rejected at once and deleted after 12 h.
+    for _ in ("upgraded", "sent again"):
+        assert {row["cluster"]: row["pod_hours"] for row in server.ok(day)["rows"]} == expected
+        assert processes.run("verify", DATABASE_URL=empty_database_url)[0] == 0
+        for name in (
+            "rejected-after-reboot",
+            "stuck-then-deleted",
+            "mirror-recreated",
+            "helm-hook",
+            "silent-collector",
+        ):
+            server.ok(f"/v1/ingest?cluster={name}", (DATA / "history" / f"{name}.jsonl").read_text())
+    assert server.ok(f"{day}&cluster=silent-collector")["coverage"]["fraction"] == 0.5

@@ -4,7 +4,7 @@ The brute force sees every fact at once and shares no code with the service.
 """
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from random import Random
 
 from tests.support.objects import T0, container, event, pod, stamp, workload
@@ -12,6 +12,9 @@ from tests.support.objects import T0, container, event, pod, stamp, workload
 DAY = 86400
 SPAN = 100 * DAY
 NAMESPACES = ("a", "b")
+GAP = 900
+# What a finished pod's status says of its end.
+ENDINGS = ("exact", "skewed", "absurd", "wiped", "condition", "old condition")
 NEVER = T0 + 10 * SPAN
 
 
@@ -29,6 +32,9 @@ class TruePod:
     removed: int = NEVER
     seen: list = field(default_factory=list)
     deletion_seen: bool = False
+    ending: str = "exact"
+    skew: int = 0  # of the time that the status gives for the end
+    start_skew: int = 0  # of PodScheduled
 
     def state(self, time):
         return [state[1:] for state in self.states if state[0] <= time][-1]
@@ -48,21 +54,66 @@ class TruePod:
             end=stamp(self.finished) if time >= self.finished else None,
             deadline=stamp(self.deadline) if time >= self.terminating else None,
             spec={"containers": [container(cpu=f"{millicores}m", limits={"a.io/gpu": gpus} if gpus else {})]},
+            status=self.status(time),
         )
+
+    def status(self, time):
+        """What differs from the status of a healthy node."""
+        scheduled = {
+            "type": "PodScheduled",
+            "status": "True",
+            "lastTransitionTime": stamp(self.start + self.start_skew),
+        }
+        told, has_finished = stamp(self.finished + self.skew), time >= self.finished
+        status = {"conditions": [scheduled]}
+        if self.ending == "old condition" or (has_finished and self.ending in ("condition", "absurd")):
+            status["conditions"].append({"type": "Ready", "status": "False", "lastTransitionTime": told})
+        if has_finished and self.ending != "exact":
+            finished_at = {"skewed": told, "absurd": "1754-08-30T22:43:41Z"}.get(self.ending)
+            status["containerStatuses"] = [{"name": "app", "state": {"terminated": {"finishedAt": finished_at}}}]
+        if has_finished and self.ending == "wiped":
+            status = {"conditions": [], "containerStatuses": [], "startTime": stamp(self.start)}
+        return status
+
+    @property
+    def sightings(self):
+        return sorted(self.seen + [self.removed] * self.deletion_seen)
+
+    def counted_start(self):
+        with_conditions = [time for time in self.sightings if self.ending != "wiped" or time < self.finished]
+        return max(self.start, min(self.start + self.start_skew, with_conditions[0])) if with_conditions else self.start
+
+    def finished_end(self):
+        start, told = self.counted_start(), self.finished + self.skew
+        first_finished = min(time for time in self.sightings if time >= self.finished)
+        unfinished = [time for time in self.sightings if time < self.finished]
+        if self.ending in ("exact", "skewed") and told >= start:
+            return min(told, first_finished)
+        times = [] if self.ending == "wiped" else [self.start + self.start_skew, told]
+        latest = max((time for time in times if time >= start), default=None)
+        known = {self.start + self.start_skew, *[told] * (self.ending == "old condition")}
+        if latest is not None and (not unfinished or (latest > unfinished[-1] and latest not in known)):
+            return min(latest, first_finished)
+        return first_finished if unfinished else start
 
 
 class World:
-    def __init__(self, seed, pods=14):
+    def __init__(self, seed, pods=14, *, clocks_behind=True):
         self.random = random = Random(seed)
         self.landmarks = [T0 + random.randrange(SPAN) for _ in range(4)]
         self.requests, self.snapshots, self.declarations = [], [], {}
-        self.as_of = 0
+        self.skews = [5, 3600, 3 * DAY, *[-5, -3600, -3 * DAY] * clocks_behind]
+        self.scoped = random.choice([0, 0.7, 1])  # the share of what is sent that comes from a namespace's own sender
+        self.heard = {scope: set() for scope in (None, *NAMESPACES)}
         self.pods = [self._make_pod(number) for number in range(pods)]
         for one in self.pods:
             self._watch(one)
         for time in {self.moment() for _ in range(8)}:
             self._snapshot(time)
-        self._send("ingest", [{"type": "BOOKMARK"}], self.moment())
+        for namespace in NAMESPACES:
+            first = self.moment()
+            for time in accumulate(random.choices([60, GAP, GAP + 1], k=3), initial=first):
+                self._send("ingest", [{"type": "BOOKMARK"}], time, self._sender_for(namespace))
         for time in sorted({self.moment() for _ in range(6)}):
             self._declare(time)
 
@@ -82,44 +133,72 @@ class World:
         one = TruePod(
             f"uid-{number}", random.choice(NAMESPACES), random.choice(["web", "db"]), random.choice("mn"), start, states
         )
-        fate, time = random.choice(["stays", "finishes", "terminates", "vanishes"]), self.moment(times[-1] + 1)
+        fate, time = (
+            random.choice(["stays", "finishes", "finishes", "terminates", "vanishes"]),
+            self.moment(times[-1] + 1),
+        )
         if fate == "finishes":
-            one.finished = time
+            one.finished, one.ending = time, random.choice(ENDINGS)
+            one.skew = 0 if one.ending == "exact" else random.choice(self.skews)
         elif fate == "terminates":
             one.terminating, one.deadline = time, self.moment(time)
+        one.start_skew = random.choice([0, 0, 0, -DAY, 3600])
         if fate != "stays":
             one.removed = self.moment(time + 1)
         return one
 
-    def _send(self, route, body, time, **query):
+    def _sender_for(self, namespace):
+        return namespace if self.random.random() < self.scoped else None
+
+    def _send(self, route, body, time, sender, **query):
+        if sender and not query:
+            query = {"scope": "namespace", "namespace": sender}
         self.requests.append((f"/v1/{route}", body, {"observed_at": time, **query}))
-        self.as_of = max(self.as_of, time)
+        self.heard[sender].add(time)
+
+    @property
+    def as_of(self):
+        """The latest of any namespace."""
+        return max(map(self.as_of_namespace, NAMESPACES))
+
+    def as_of_namespace(self, namespace):
+        return max(self.heard[None] | self.heard[namespace])
+
+    def gaps(self, namespace, start, end):
+        heard = [start - 2 * GAP, *sorted(self.heard[None] | self.heard[namespace]), NEVER]
+        long = [(max(a, start), min(b, end)) for a, b in pairwise([min(heard) - DAY, *heard[1:]]) if b - a > GAP]
+        return [(a, b) for a, b in long if a < b]
 
     def _watch(self, one):
         for time in {self.moment(one.start) for _ in range(self.random.randrange(6))}:
             if time < one.removed:
                 one.seen.append(time)
-                self._send("ingest", [event("MODIFIED", one.shown(time), time)], time)
+                self._send("ingest", [event("MODIFIED", one.shown(time), time)], time, self._sender_for(one.namespace))
         if one.removed != NEVER and self.random.random() < 0.5:
             one.deletion_seen = True
-            self._send("ingest", [event("DELETED", one.shown(one.removed), one.removed)], one.removed)
+            self._send(
+                "ingest",
+                [event("DELETED", one.shown(one.removed), one.removed)],
+                one.removed,
+                self._sender_for(one.namespace),
+            )
 
     def _snapshot(self, time):
         """Now and then it misses a pod, which is then presumed gone until it is seen again."""
-        namespace = self.random.choice([None, None, *NAMESPACES])
+        namespace = self.random.choice([*[None, None] * (self.scoped < 1), *NAMESPACES])
         alive = [p for p in self.pods if p.start <= time < p.removed and namespace in (None, p.namespace)]
-        listed = [one for one in alive if self.random.random() < 0.9]
+        listed = [one for one in alive if self.random.random() < 0.9 or one.ending != "exact" or one.start_skew]
         for one in listed:
             one.seen.append(time)
         self.snapshots.append((time, namespace))
         scope = {"complete": "namespace" if namespace else "cluster", "namespace": namespace or "", "allow_empty": True}
         pages = [{"kind": "List", "items": [one.shown(time) for one in part]} for part in (listed[::2], listed[1::2])]
         if self.random.random() < 0.5:
-            self._send("ingest", pages, time, **scope)
+            self._send("ingest", pages, time, namespace, **scope)
         else:
             for page in pages:
-                self._send("ingest", page, time)
-            self._send("snapshots", {"uids": [one.uid for one in listed]}, time, **scope)
+                self._send("ingest", page, time, namespace)
+            self._send("snapshots", {"uids": [one.uid for one in listed]}, time, namespace, **scope)
 
     def _declare(self, time):
         random = self.random
@@ -137,9 +216,9 @@ class World:
         return self.random.sample(requests, len(requests))
 
     def end_of(self, one):
-        sightings = one.seen + [one.removed] * one.deletion_seen
+        sightings = one.sightings
         if max(sightings) >= one.finished:
-            return one.finished
+            return one.finished_end()
         if one.deletion_seen:
             end = one.removed
         else:
@@ -158,16 +237,28 @@ class World:
         """As dicts, with their ends clipped to as_of or to now."""
         found, first_pod = [], {}
         for one in self.pods:
-            if sightings := sorted(one.seen + [one.removed] * one.deletion_seen):
+            if sightings := one.sightings:
                 key = one.namespace, one.owner
                 first_pod[key] = min(one.start, first_pod.get(key, NEVER))
-                end = min(self.end_of(one), self.as_of)
-                for sighting, (since, until) in zip(sightings, pairwise([one.start, *sightings[1:], end]), strict=True):
-                    found.append((*key, one.node, since, min(until, end), 1, *one.state(sighting)))
+                end = min(self.end_of(one), self.as_of_namespace(one.namespace))
+                for sighting, (since, until) in zip(sightings, pairwise([0, *sightings[1:], end]), strict=True):
+                    found.append(
+                        (
+                            *key,
+                            one.node,
+                            max(since, one.counted_start()),
+                            min(until, end),
+                            1,
+                            *one.state(sighting),
+                            "observed",
+                        )
+                    )
         for key, timeline in self.declarations.items():
             for (since, size, replicas), (until, *_) in pairwise([*timeline, (NEVER,)]):
-                found.append((*key, None, since, min(until, first_pod.get(key, NEVER)), replicas, size, 0, "x"))
-        names = ("namespace", "name", "node", "start", "end", "pods", "cpu", "a.io/gpu", "team")
+                found.append(
+                    (*key, None, since, min(until, first_pod.get(key, NEVER)), replicas, size, 0, "x", "declared")
+                )
+        names = ("namespace", "name", "node", "start", "end", "pods", "cpu", "a.io/gpu", "team", "source")
         return [dict(zip(names, hold, strict=True)) for hold in found if hold[3] < hold[4]]
 
 

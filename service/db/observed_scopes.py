@@ -1,0 +1,129 @@
+"""Clusters and namespaces as their senders watch them: up to when, and in which intervals."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, func, select, update
+
+from service.db import bulk
+from service.db.clusters import ClusterRow
+from service.db.filters import NameFilter
+from service.db.holds import IS_OPEN
+from service.db.tables import WHOLE_CLUSTER, cluster_states, covered_intervals, holds, namespaces, refers_to, workloads
+from service.history.coverage import Interval, joined
+
+c, n = covered_intervals.c, namespaces.c
+
+_decode_intervals = msgspec.json.Decoder(list[Interval]).decode
+
+
+class ObservedScope(NamedTuple):
+    """A namespace that has a sender of its own, or else the rest of its cluster."""
+
+    cluster: ClusterRow
+    as_of: int
+    namespace: str | None = None
+    namespace_id: int | None = None
+
+    def __str__(self) -> str:
+        cluster = f"cluster {self.cluster.name}"
+        return f"namespace {self.namespace} of {cluster}" if self.namespace else cluster
+
+
+def advance(
+    connection: Connection, cluster: ClusterRow, namespace_ids: Collection[int] | None, time: int
+) -> ClusterRow:
+    """Moves `as_of` forward to this time: that of the namespaces, or with None that of the whole cluster."""
+    advanced = cluster._replace(last_heard=max(cluster.last_heard or 0, time))
+    if namespace_ids is None:
+        advanced = advanced._replace(as_of=max(cluster.as_of or 0, time))
+    else:
+        chosen = update(namespaces).where(n.cluster_id == cluster.id, bulk.is_any(n.id, namespace_ids))
+        connection.execute(chosen.values(as_of=func.greatest(n.as_of, time)))
+    if advanced != cluster:
+        state = update(cluster_states).filter_by(cluster_id=cluster.id)
+        connection.execute(state.values(as_of=advanced.as_of, last_heard=advanced.last_heard))
+    return advanced
+
+
+def extend_coverage(
+    connection: Connection, cluster_id: int, names: NameFilter, times: Collection[int], gap_seconds: int
+) -> None:
+    """Notes that the namespaces, or with None the whole cluster, were heard of at these times."""
+    heard, scopes = joined(((time, time) for time in times), gap_seconds), (WHOLE_CLUSTER,) if names is None else names
+    near = c.end_at >= heard[0][0] - gap_seconds, c.start_at <= heard[-1][1] + gap_seconds
+    taken = delete(covered_intervals).where(c.cluster_id == cluster_id, c.namespace.in_(scopes), *near)
+    by_scope = {scope: [*heard] for scope in scopes}
+    for scope, start, end in connection.execute(taken.returning(c.namespace, c.start_at, c.end_at)):
+        by_scope[scope].append((start, end))
+    rows = [(cluster_id, scope, *each) for scope, some in by_scope.items() for each in joined(some, gap_seconds)]
+    bulk.copy(connection, (c.cluster_id, c.namespace, c.start_at, c.end_at), rows)
+
+
+def matching(connection: Connection, clusters: Iterable[ClusterRow], names: NameFilter) -> list[ObservedScope]:
+    """Lists the scopes that the observed pods of these clusters and namespaces are in."""
+    if not (heard := {cluster.id: cluster for cluster in clusters if cluster.last_heard is not None}):
+        return []
+    chosen, w = [n.cluster_id.in_(heard), *([] if names is None else [n.name.in_(names)])], workloads.c
+    has_pods = (
+        select(w.id)
+        .where(w.cluster_id == n.cluster_id, w.namespace == n.name, w.first_observed_at.is_not(None))
+        .exists()
+    )
+    own = select(n.cluster_id, n.as_of, n.name, n.id, has_pods.label("has_pods")).where(*chosen, n.as_of.is_not(None))
+    rows = connection.execute(own).all()
+    with_rest = heard.keys() - {row.cluster_id for row in rows}
+    if rows:
+        with_rest |= {*connection.scalars(select(n.cluster_id).where(*chosen, n.as_of.is_(None), has_pods))}
+    # A namespace without pods holds nothing back, so it stands only for a cluster that has none at all.
+    with_pods = with_rest | {row.cluster_id for row in rows if row.has_pods}
+    scopes = [
+        ObservedScope(cluster := heard[row.cluster_id], max(cluster.as_of or 0, row.as_of), row.name, row.id)
+        for row in rows
+        if row.has_pods or row.cluster_id not in with_pods
+    ]
+    scopes += (ObservedScope(heard[id_], as_of) for id_ in with_rest if (as_of := heard[id_].as_of) is not None)
+    return sorted(scopes, key=lambda scope: (scope.cluster.name, scope.namespace or ""))
+
+
+def with_open_pods(connection: Connection, cluster_ids: Collection[int]) -> set[tuple[int, str]]:
+    """Gives the cluster id and the name of each namespace that has an observed pod that was not seen to end."""
+    h, w = holds.c, workloads.c
+    query = select(h.cluster_id, w.namespace).join(workloads, refers_to(holds, h.workload_id, workloads)).distinct()
+    return set(map(tuple, connection.execute(query.where(h.cluster_id.in_(cluster_ids), IS_OPEN, ~h.declared))))
+
+
+def namespace_ids_of(connection: Connection, workload_ids: Collection[int]) -> dict[int, int]:
+    w = workloads.c
+    return dict(connection.execute(select(w.id, w.namespace_id).where(bulk.is_any(w.id, workload_ids))).all())
+
+
+def intervals(
+    connection: Connection, scopes: Collection[ObservedScope], start: int, end: int
+) -> dict[ObservedScope, list[Interval]]:
+    """Gives each scope's covered intervals that touch the window. A namespace has its cluster's too."""
+    as_json = cast(func.json_agg(func.json_build_array(c.start_at, c.end_at)), Text)
+    query = select(c.cluster_id, c.namespace, as_json).where(*_rows_of(scopes), c.end_at >= start, c.start_at <= end)
+    found: dict[tuple[int, str | None], list[Interval]] = defaultdict(list)
+    for cluster_id, namespace, text in connection.execute(query.group_by(c.cluster_id, c.namespace)) if scopes else ():
+        found[cluster_id, namespace] = _decode_intervals(text)
+    return {
+        scope: found[scope.cluster.id, WHOLE_CLUSTER] + found[scope.cluster.id, scope.namespace] for scope in scopes
+    }
+
+
+def first_heard(connection: Connection, scopes: Collection[ObservedScope]) -> dict[ObservedScope, int]:
+    """Gives the time at which each scope's record begins."""
+    query = select(c.cluster_id, c.namespace, func.min(c.start_at)).where(*_rows_of(scopes))
+    found = {(id_, name): time for id_, name, time in connection.execute(query.group_by(c.cluster_id, c.namespace))}
+    return {
+        scope: min(found.get((scope.cluster.id, name), scope.as_of) for name in (WHOLE_CLUSTER, scope.namespace))
+        for scope in scopes
+    }
+
+
+def _rows_of(scopes: Collection[ObservedScope]) -> tuple[ColumnElement[bool], ...]:
+    names = {WHOLE_CLUSTER, *(scope.namespace for scope in scopes if scope.namespace)}
+    return bulk.is_any(c.cluster_id, {scope.cluster.id for scope in scopes}), bulk.is_any(c.namespace, names)

@@ -1,0 +1,29 @@
+"""When a scope was watched: between any two of its sightings, snapshots or heartbeats that are close enough."""
+
+from collections.abc import Iterable, Sequence
+
+from service.history.holds import FOREVER
+
+DEFAULT_GAP_SECONDS = 900
+PROBE_TIME = 1  # a heartbeat at this time only tests that a cluster can be written to
+
+Interval = tuple[int, int]  # from one time at which a scope was heard of to another, or to the same
+
+
+def joined(intervals: Iterable[Interval], gap_seconds: int) -> list[Interval]:
+    """Sorts the intervals, and joins those that are at most `gap_seconds` apart."""
+    covered: list[Interval] = []
+    for start, end in sorted(intervals):
+        if covered and start - covered[-1][1] <= gap_seconds:
+            covered[-1] = covered[-1][0], max(end, covered[-1][1])
+        else:
+            covered.append((start, end))
+    return covered
+
+
+def gaps(intervals: Iterable[Interval], window: Interval, now: int, gap_seconds: int) -> list[Interval]:
+    """Gives the parts of the window, up to now, in which nothing was heard for longer than `gap_seconds`."""
+    covered: Sequence[Interval] = joined([*intervals, (-FOREVER, -FOREVER), (now, now)], gap_seconds)
+    between = zip((end for _, end in covered), (start for start, _ in covered[1:]), strict=False)
+    clipped = ((max(start, window[0]), min(end, window[1], now)) for start, end in between)
+    return [(start, end) for start, end in clipped if start < end]

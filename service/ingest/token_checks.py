@@ -1,0 +1,32 @@
+"""Refuses a batch that reaches beyond its token."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import Connection
+
+from service.auth.grants import Grant
+from service.ingest import known_pods
+from service.ingest.known_pods import KnownPod
+from service.ingest.options import IngestOptions
+from service.parsing.cluster_objects import REMEMBERED_KINDS
+from service.parsing.documents import Document
+from service.parsing.manifests import has_pods
+
+
+def require_own_documents(grant: Grant, documents: Iterable[Document], options: IngestOptions) -> None:
+    """Refuses what is beyond the token. It comes before any validation, whose errors can quote a LimitRange."""
+    grant.require_cluster(options.cluster)
+    if (watched := options.watched_namespace()) or options.complete:
+        grant.require_namespace(watched)
+    for document in documents if grant.namespaces is not None else ():
+        if document.kind == "LimitRange" or has_pods(document):
+            grant.require_namespace(document.namespace or options.defaults.namespace)
+        elif document.kind in REMEMBERED_KINDS:
+            grant.require_namespace(None)
+
+
+def require_own_pods(connection: Connection, grant: Grant, cluster_id: int, known: Mapping[str, KnownPod]) -> None:
+    """Refuses the uid of a pod that is stored in another namespace."""
+    if grant.namespaces is not None:
+        for namespace in known_pods.namespaces_of(connection, cluster_id, known.values()):
+            grant.require_namespace(namespace)
