@@ -22,13 +22,11 @@ ROWS_AT_ONCE = 500
 Row = Mapping[str, Any]
 
 
-def csv_response(name: str, rows: Sequence[Row], template: Row) -> Response:
-    """Writes nested fields as columns such as `cpu.request_hours`. With no rows, the template gives the header."""
-    return streamed_csv(name, rows, rows or [template], texts=rows)
-
-
 def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]) -> Response:
-    """Writes the rows as they come. The samples have all their fields, and `texts` all their text."""
+    """Writes the rows as they come, with nested fields as columns such as `cpu.request_hours`.
+
+    The samples have all their fields, and `texts` all their text.
+    """
     columns = list(dict.fromkeys(column for row in samples for column, _ in _flatten(row)))
     columns.sort(
         key=lambda column: 0 if column.startswith("label:") else LAST_COLUMNS.get(column.rpartition(".")[2], 0)
@@ -42,7 +40,7 @@ def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: 
 def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Response:
     """Writes these fields of the items, empty where one has none, with the next page in a Link header."""
     rows = [{column: to_plain(getattr(item, column, None)) for column in columns} for item in listing.items]
-    response = csv_response(name, rows, dict.fromkeys(columns))
+    response = streamed_csv(name, rows, rows or [dict.fromkeys(columns)], texts=rows)
     if listing.next:
         response.headers["Link"] = f'<?{urlencode(request.args.to_dict() | {"cursor": listing.next})}>; rel="next"'
     return with_warnings(response, listing.warnings)

@@ -59,5 +59,5 @@ def _csv(
     name: str, report: Report | ChangesReport, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]
 ) -> Response:
     coverage = {"coverage": float(report.coverage.fraction)}
-    with_coverage = [({**row, **coverage} for row in each) for each in (rows, samples)]
-    return with_warnings(streamed_csv(name, with_coverage[0], with_coverage[1], texts), report.warnings)
+    rows, samples = ({**row, **coverage} for row in rows), ({**row, **coverage} for row in samples)
+    return with_warnings(streamed_csv(name, rows, samples, texts), report.warnings)

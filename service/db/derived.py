@@ -12,7 +12,6 @@ from sqlalchemy import (
     Table,
     any_,
     cast,
-    column,
     delete,
     func,
     insert,
@@ -20,13 +19,13 @@ from sqlalchemy import (
     select,
     true,
 )
-from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db import timelines
 from service.db.bulk import AnySelect
 from service.db.clusters import ClusterRow
 from service.db.holds import ROLLED_UP_OR_NOT, deltas_of
 from service.db.rollups import NODE_ROLLUP_KEY, NODE_SUMS, ROLLUP_KEY
+from service.db.sizes import resources_of
 from service.db.tables import holds, namespaces, node_rollups, refers_to, rollups, sizes, workloads
 from service.db.tables import timelines as timeline_nodes
 from service.history.holds import DAY, FOREVER
@@ -58,7 +57,7 @@ def rollup_rows(cluster: ClusterRow) -> list[RollupRows]:
     ids = h.workload_id, h.label_set_id, h.size_id
     days = select(ids[0], literal(DAY), day, *ids[1:], _sum(seconds)).where(*rolled_up).group_by(day, *ids)
 
-    size = func.jsonb_each(sizes.c.amounts).table_valued("key", column("value", JSONB))
+    size = resources_of(sizes.c.amounts)
     products = (func.sum(cast(size.c.value[index], Numeric) * seconds) for index in range(len(NODE_SUMS)))
     node_days = (
         select(literal(DAY), day, h.node_id, size.c.key.collate("C"), *products)

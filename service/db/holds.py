@@ -13,7 +13,7 @@ from sqlalchemy.dialects.postgresql import array
 
 from service.db import bulk, rollups, timelines
 from service.db.clusters import ClusterRow
-from service.db.tables import holds, label_sets, workloads
+from service.db.tables import holds, label_sets, namespaces, refers_to, workloads
 from service.db.timelines import PendingDeltas
 from service.history.holds import FOREVER, HOUR, Hold
 from service.history.timelines import Scope, Timeline
@@ -33,6 +33,9 @@ STORED_COLUMNS = (*HOLD_COLUMNS, h.workload_id, h.rolled_up)
 IS_OPEN = ~h.rolled_up & (h.length_class == len(CLASS_LENGTHS) - 1) & (h.end_at == FOREVER)
 # Always true. The indexes by cluster and workload split holds by `rolled_up`, and this lets Postgres read both parts.
 ROLLED_UP_OR_NOT = h.rolled_up | ~h.rolled_up
+WITH_NAMESPACES = holds.join(workloads, refers_to(holds, h.workload_id, workloads)).join(
+    namespaces, refers_to(workloads, workloads.c.namespace_id, namespaces)
+)
 
 
 class StoredHold(NamedTuple):
@@ -186,10 +189,10 @@ def _worth_rolling_up(connection: Connection, cluster: ClusterRow, new: Sequence
 
 def _mark_busy(connection: Connection, cluster: ClusterRow, quiet: Mapping[int, HoldingWorkload]) -> None:
     """Gives a timeline and rollups to those of the workloads that now have over BUSY_HOLDS."""
+    if not quiet:
+        return
     counted = select(h.workload_id).where(h.cluster_id == cluster.id, bulk.is_any(h.workload_id, quiet))
-    if not (
-        quiet and (ids := connection.scalars(counted.group_by(h.workload_id).having(func.count() > BUSY_HOLDS)).all())
-    ):
+    if not (ids := connection.scalars(counted.group_by(h.workload_id).having(func.count() > BUSY_HOLDS)).all()):
         return
     w = workloads.c
     connection.execute(update(workloads).where(w.cluster_id == cluster.id, bulk.is_any(w.id, ids)).values(busy=True))

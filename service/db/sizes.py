@@ -1,10 +1,11 @@
 """Reading sizes by id."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Text, cast, select
+from sqlalchemy import ColumnElement, Connection, TableValuedAlias, Text, cast, column, func, select
+from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db import bulk
 from service.db.tables import sizes
@@ -33,3 +34,8 @@ def by_id(connection: Connection, cluster_ids: Collection[int], ids: Collection[
             amounts = _decode(text)
             found[id_] = cache[id_] = StoredSize(amounts, levels_of(amounts))
     return found
+
+
+def resources_of(amounts: ColumnElement[Any]) -> TableValuedAlias:
+    """Gives a row for each resource of a size: its name as `key`, and its Amounts as a JSON array in `value`."""
+    return func.jsonb_each(amounts).table_valued("key", column("value", JSONB))

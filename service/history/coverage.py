@@ -1,6 +1,7 @@
 """When a scope was watched: between any two of its sightings, snapshots or heartbeats that are close enough."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import pairwise
 
 from service.history.holds import FOREVER
 
@@ -23,7 +24,6 @@ def joined(intervals: Iterable[Interval], gap_seconds: int) -> list[Interval]:
 
 def gaps(intervals: Iterable[Interval], window: Interval, now: int, gap_seconds: int) -> list[Interval]:
     """Gives the parts of the window, up to now, in which nothing was heard for longer than `gap_seconds`."""
-    covered: Sequence[Interval] = joined([*intervals, (-FOREVER, -FOREVER), (now, now)], gap_seconds)
-    between = zip((end for _, end in covered), (start for start, _ in covered[1:]), strict=False)
-    clipped = ((max(start, window[0]), min(end, window[1], now)) for start, end in between)
+    covered = joined([*intervals, (-FOREVER, -FOREVER), (now, now)], gap_seconds)
+    clipped = ((max(start, window[0]), min(end, window[1], now)) for (_, start), (end, _) in pairwise(covered))
     return [(start, end) for start, end in clipped if start < end]

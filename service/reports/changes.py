@@ -15,7 +15,6 @@ from sqlalchemy import (
     Text,
     case,
     cast,
-    column,
     func,
     literal,
     select,
@@ -25,6 +24,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from service.auth.context import Context
 from service.db.observed_scopes import ObservedScope
+from service.db.sizes import resources_of
 from service.errors import InvalidError, WarningMessage
 from service.history.sizes import PODS
 from service.inventory.filter_warnings import filter_warnings
@@ -159,7 +159,7 @@ def _changes(by_workload: Subquery, dimensions: Sequence[Dimension]) -> CTE:
     )
     held = select(*sized[keys], sized.amounts, *seconds, *own_seconds).subquery("held")
 
-    size = func.jsonb_each(held.c.amounts).table_valued("key", column("value", JSONB))
+    size = resources_of(held.c.amounts)
     requests = (func.sum(cast(size.c.value[0], Numeric) * held.c[each]).label(each) for each in ("before", "after"))
     per_resource = *held.c[*keys, "pod_seconds_before", "pod_seconds_after"], size.c.key.label("resource")
     query = select(*per_resource, *requests).join_from(held, size, true()).group_by(*per_resource)

@@ -35,8 +35,9 @@ def by_scope(connection: Connection, selection: Selection, asked: WindowPair) ->
     silent = _silent_with_open_pods(connection, selection, asked.later.start)
     for scope in scopes:
         until = min(scope.as_of, now) if is_observed else now
-        if scope.namespace and (rounded := until - until % NAMESPACE_ROUNDING) > asked.later.start:
-            until = until if until >= asked.later.end else rounded
+        rounded = until - until % NAMESPACE_ROUNDING
+        if scope.namespace and asked.later.start < rounded and until < asked.later.end:
+            until = rounded
         found[scope] = pair = _common_part(asked, first_heard.get(scope, 0), until, scope.cluster.pruned_before)
         pruned.require_exact(scope.cluster, (edge for window in pair for edge in window.edges(None)))
     return found | dict.fromkeys(silent, WindowPair(*(each._replace(end=each.start) for each in asked)))

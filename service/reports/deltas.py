@@ -35,7 +35,7 @@ from sqlalchemy.sql.elements import NamedColumn
 from service.db import bulk
 from service.db.bulk import AnySelect
 from service.db.filters import Filters
-from service.db.holds import CLASS_LENGTHS, LONGEST_ROLLED_UP, deltas_of
+from service.db.holds import CLASS_LENGTHS, LONGEST_ROLLED_UP, WITH_NAMESPACES, deltas_of
 from service.db.rollups import NODE_SUMS
 from service.db.tables import (
     cluster_states,
@@ -193,9 +193,7 @@ def _clipped_holds(scan: _Scan, *, rolled_up: bool) -> Subquery:
     if rolled_up:  # these have ended, and so lie before the as_of of their own namespace
         as_of = scope.c.last_heard
     elif scan.by_namespace:
-        rows = holds.join(workloads, refers_to(holds, h.workload_id, workloads))
-        rows = rows.join(namespaces, refers_to(workloads, workloads.c.namespace_id, namespaces))
-        as_of = func.greatest(as_of, namespaces.c.as_of)
+        rows, as_of = WITH_NAMESPACES, func.greatest(as_of, namespaces.c.as_of)
     until = case((h.declared, func.greatest(as_of, _NOW)), else_=as_of)
     start, end = func.greatest(h.start_at, scope.c.start_at), func.least(h.end_at, scope.c.end_at, until)
     # As in Selection.shows_open_holds.

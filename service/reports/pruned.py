@@ -16,22 +16,23 @@ def exact_edges(selection: Selection, edges: Sequence[int]) -> list[int]:
     horizon = selection.pruned_before
     moved = sorted({edge if edge >= horizon else (edge + DAY // 2) // DAY * DAY for edge in edges})
     if len(moved) == 1:
-        raise InvalidError(
-            f"{_pruned_up_to(selection)}, and only whole days in UTC are kept: ask for such a day", "from"
-        )
+        pruned = _pruned_up_to(selection.clusters.values())
+        raise InvalidError(f"{pruned}, and only whole days in UTC are kept: ask for such a day", "from")
     return moved
 
 
 def check_dimensions(selection: Selection, dimensions: Sequence[Dimension], start: int) -> None:
     if start < selection.pruned_before and needs_single_holds(selection, dimensions):
         kept = "what is kept of each node is its total, without workloads, namespaces or labels"
-        raise InvalidError(f"{_pruned_up_to(selection)}, and {kept}: start the window later", "group_by")
+        pruned = _pruned_up_to(selection.clusters.values())
+        raise InvalidError(f"{pruned}, and {kept}: start the window later", "group_by")
 
 
 def require_exact(cluster: ClusterRow, edges: Iterable[int]) -> None:
     if any(edge < cluster.pruned_before and edge % DAY for edge in edges):
-        pruned = f"cluster {cluster.name} is pruned up to {format_time(cluster.pruned_before)}"
-        raise InvalidError(f"{pruned}, so both windows must be whole days in UTC, or lie after it", "from")
+        raise InvalidError(
+            f"{_pruned_up_to([cluster])}, so both windows must be whole days in UTC, or lie after it", "from"
+        )
 
 
 def warnings(
@@ -49,9 +50,10 @@ def warnings(
         lacks.append("the hours by node include workloads that were deleted since")
     if not lacks:
         return []
-    return [WarningMessage("pruned", f"{_pruned_up_to(selection)}, so before then {', and '.join(lacks)}")]
+    message = f"{_pruned_up_to(selection.clusters.values())}, so before then {', and '.join(lacks)}"
+    return [WarningMessage("pruned", message)]
 
 
-def _pruned_up_to(selection: Selection) -> str:
-    latest = max(selection.clusters.values(), key=lambda cluster: cluster.pruned_before)
-    return f"cluster {latest.name} is pruned up to {format_time(selection.pruned_before)}"
+def _pruned_up_to(clusters: Iterable[ClusterRow]) -> str:
+    latest = max(clusters, key=lambda cluster: cluster.pruned_before)
+    return f"cluster {latest.name} is pruned up to {format_time(latest.pruned_before)}"

@@ -20,16 +20,15 @@ from sqlalchemy import (
     bindparam,
     case,
     cast,
-    column,
     func,
     literal,
     select,
     true,
 )
-from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db import bulk
 from service.db.bulk import AnySelect
+from service.db.sizes import resources_of
 from service.history.buckets import PerBucket, integrals
 from service.history.sizes import Amounts, measures_of
 from service.reports.deltas import CACHED_STATEMENTS, key_names, sized_deltas
@@ -106,7 +105,7 @@ def _multiplied(
     stepped: bool,
 ) -> Subquery:
     """Gives each group's key, its lowest and highest cluster id, its sums as exact JSON, and a `value` to sort by."""
-    size = func.jsonb_each(sized.c.amounts).table_valued("key", column("value", JSONB))
+    size = resources_of(sized.c.amounts)
     amounts = [cast(size.c.value[index], Numeric) for index in range(len(Amounts._fields))]
     sums: list[ColumnElement[int]] = [func.sum(amount * sized.c.seconds) for amount in amounts]
     sums += [func.coalesce(func.sum(amount * sized.c.net).filter(sized.c.net != 0), 0) for amount in amounts if stepped]

@@ -10,8 +10,8 @@ import msgspec
 from sqlalchemy import Connection, Text, cast, func, select
 
 from service.db import bulk, observed_scopes
-from service.db.holds import IS_OPEN
-from service.db.tables import cluster_states, holds, namespaces, refers_to, workloads
+from service.db.holds import IS_OPEN, WITH_NAMESPACES
+from service.db.tables import cluster_states, holds, namespaces
 from service.db.timelines import StoredTrees
 from service.history.buckets import Buckets, PerBucket, read_timelines
 from service.history.timelines import SPANS, Delta, Leaf, Scope, Timeline, TreeKey, TreeNode
@@ -126,10 +126,7 @@ def _ends_of_namespaces(
         return {}
     h, s = holds.c, cluster_states.c
     end = func.greatest(h.start_at, s.as_of, namespaces.c.as_of).label("end_at")
-    rows = holds.join(cluster_states, s.cluster_id == h.cluster_id).join(
-        workloads, refers_to(holds, h.workload_id, workloads)
-    )
-    rows = rows.join(namespaces, refers_to(workloads, workloads.c.namespace_id, namespaces))
+    rows = WITH_NAMESPACES.join(cluster_states, s.cluster_id == h.cluster_id)
     query = select(h.cluster_id, end, h.size_id, -func.sum(h.pods)).select_from(rows)
     query = query.where(h.cluster_id.in_(chosen), IS_OPEN, ~h.declared, end < s.last_heard)
     deltas: dict[Timeline, list[Delta]] = defaultdict(list)
