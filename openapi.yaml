@@ -457,6 +457,22 @@ paths:
           type: string
         required: false
       - in: query
+        name: state
+        description: '`pending` pods wait for a node, and `running` ones hold resources on one.'
+        schema:
+          type: string
+          enum:
+          - pending
+          - running
+          - finished
+        required: false
+      - in: query
+        name: node
+        description: The node's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: sort
         description: '`-id` lists the newest first.'
         schema:
@@ -755,8 +771,6 @@ paths:
           application/json:
             schema:
               type: object
-              required:
-              - uids
               additionalProperties: false
               properties:
                 uids:
@@ -764,7 +778,7 @@ paths:
                   items:
                     type: string
                   maxItems: 500000
-                  description: Every pod in the snapshot.
+                  description: Every pod. Required without `nodes` or `resource_quotas`.
                 limit_ranges:
                   type: array
                   items:
@@ -775,6 +789,16 @@ paths:
                   items:
                     type: string
                   description: Every RuntimeClass. Others are forgotten.
+                nodes:
+                  type: array
+                  items:
+                    type: string
+                  description: Every Node. Others are gone from then on.
+                resource_quotas:
+                  type: array
+                  items:
+                    type: string
+                  description: Every ResourceQuota, as namespace/name. Likewise.
   /v1/workloads:
     get:
       parameters:
@@ -842,6 +866,50 @@ paths:
         description: Part of the workload's `namespace/name`, in any case.
         schema:
           type: string
+        required: false
+      - in: query
+        name: warning
+        description: Only those whose pod has this warning.
+        schema:
+          type: string
+          enum:
+          - no-requests
+          - limit-not-a-ceiling
+          - init-dictates-reservation
+          - memory-in-millibytes
+          - unknown-resources-key
+          - unknown-runtime-class
+          - overhead-without-runtime-class
+          - resize-infeasible
+          - field-ignored
+          - downward-needs-allocatable
+          - downward-unknown-container
+          - daemonset-nodes-unknown
+        required: false
+      - in: query
+        name: unbounded
+        description: Only those whose pod has no ceiling on this resource.
+        schema:
+          type: string
+          enum:
+          - cpu
+          - memory
+        required: false
+      - in: query
+        name: qos
+        description: Only those whose pod has this QoS class.
+        schema:
+          type: string
+          enum:
+          - Guaranteed
+          - Burstable
+          - BestEffort
+        required: false
+      - in: query
+        name: live
+        description: Only those that have live or pending pods or a manifest in force, or neither.
+        schema:
+          type: boolean
         required: false
       responses:
         '422':
@@ -1091,6 +1159,20 @@ paths:
     get:
       parameters:
       - in: query
+        name: node
+        description: The node's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: node_selector
+        description: Selects by the node's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - pool=spot
+        required: false
+      - in: query
         name: from
         description: Included. RFC 3339, a date, or epoch seconds or milliseconds; a date is in `tz`.
         schema:
@@ -1117,20 +1199,20 @@ paths:
           - Europe/Berlin
         required: false
       - in: query
+        name: prices
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
         name: source
         description: '`observed` for real pods only, or `declared` for manifests only.'
         schema:
           type: string
           examples:
           - observed
-        required: false
-      - in: query
-        name: prices
-        description: Per core-hour, GiB-hour or unit-hour, in place of the server's.
-        schema:
-          type: string
-          examples:
-          - cpu=0.03
         required: false
       - in: query
         name: format
@@ -1181,7 +1263,8 @@ paths:
         required: false
       - in: query
         name: group_by
-        description: Any of cluster, namespace, workload, kind, node, source and label:KEY. Default workload.
+        description: Any of cluster, namespace, workload, kind, node, source, container, label:KEY, namespace_label:KEY, workload_label:KEY,
+          inherited_label:KEY, node_label:KEY. Default workload.
         schema:
           type: string
           examples:
@@ -1202,6 +1285,38 @@ paths:
           maximum: 10000
         required: false
       - in: query
+        name: container
+        description: Only what this container reserves, or several with commas between.
+        schema:
+          type: string
+          examples:
+          - istio-proxy
+        required: false
+      - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
         name: step
         description: The length of a bucket.
         schema:
@@ -1218,6 +1333,23 @@ paths:
         schema:
           type: boolean
           default: true
+        required: false
+      - in: query
+        name: idle
+        description: 'Adds what the nodes cost beyond their pods: to the total, or to rows too.'
+        schema:
+          type: string
+          enum:
+          - separate
+          - share
+        required: false
+      - in: query
+        name: share
+        description: Namespaces whose cost the others bear, with commas between.
+        schema:
+          type: string
+          examples:
+          - kube-system,monitoring
         required: false
       responses:
         '422':
@@ -1243,6 +1375,315 @@ paths:
       operationId: fleet_report
       x-scope: read
   /v1/reports/changes:
+    get:
+      parameters:
+      - in: query
+        name: node
+        description: The node's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: node_selector
+        description: Selects by the node's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - pool=spot
+        required: false
+      - in: query
+        name: from
+        description: Included. RFC 3339, a date, or epoch seconds or milliseconds; a date is in `tz`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: to
+        description: Left out. Default now.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: window
+        description: A length such as `24h` or `7d` (the default), `today`, `yesterday`, `month` or `lastmonth`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: tz
+        description: The IANA time zone that days, weeks and months are cut in. Default UTC.
+        schema:
+          type: string
+          examples:
+          - Europe/Berlin
+        required: false
+      - in: query
+        name: prices
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
+        name: source
+        description: '`observed` for real pods only, or `declared` for manifests only.'
+        schema:
+          type: string
+          examples:
+          - observed
+        required: false
+      - in: query
+        name: format
+        description: CSV has one line per row or item.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+        required: false
+      - in: query
+        name: selector
+        description: A Kubernetes label selector.
+        schema:
+          type: string
+          examples:
+          - team=data,tier notin (test)
+        required: false
+      - in: query
+        name: cluster
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: namespace
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: kind
+        description: The workload's kind, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: workload
+        description: The workload's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: q
+        description: Part of the workload's `namespace/name`, in any case.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: group_by
+        description: Any of cluster, namespace, workload, kind, node, source, container, label:KEY, namespace_label:KEY, workload_label:KEY,
+          inherited_label:KEY, node_label:KEY. Default workload.
+        schema:
+          type: string
+          examples:
+          - namespace
+        required: false
+      - in: query
+        name: sort
+        description: 'A field, with `-` for the largest first: `-cpu.request_hours`.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: limit
+        description: Only the top groups. `total` still covers all.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+        required: false
+      - in: query
+        name: container
+        description: Only what this container reserves, or several with commas between.
+        schema:
+          type: string
+          examples:
+          - istio-proxy
+        required: false
+      - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ChangesReport'
+            text/csv:
+              schema:
+                type: string
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: This window against the one before, per group
+      description: '`sort` takes a resource and one of the parts, or `magnitude` for the change whether up or down.
+
+        The default is `-cpu.magnitude`.'
+      tags:
+      - reports
+      operationId: changes_report
+      x-scope: read
+  /v1/reports/capacity:
+    get:
+      parameters:
+      - in: query
+        name: node
+        description: The node's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: node_selector
+        description: Selects by the node's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - pool=spot
+        required: false
+      - in: query
+        name: from
+        description: Included. RFC 3339, a date, or epoch seconds or milliseconds; a date is in `tz`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: to
+        description: Left out. Default now.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: window
+        description: A length such as `24h` or `7d` (the default), `today`, `yesterday`, `month` or `lastmonth`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: tz
+        description: The IANA time zone that days, weeks and months are cut in. Default UTC.
+        schema:
+          type: string
+          examples:
+          - Europe/Berlin
+        required: false
+      - in: query
+        name: prices
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
+        name: format
+        description: CSV has one line per row or item.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+        required: false
+      - in: query
+        name: cluster
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: group_by
+        description: Any of cluster, node and node_label:KEY. Default cluster.
+        schema:
+          type: string
+          examples:
+          - node_label:pool
+        required: false
+      - in: query
+        name: step
+        description: The length of a bucket.
+        schema:
+          type: string
+          enum:
+          - hour
+          - day
+          - week
+          - month
+        required: false
+      - in: query
+        name: sort
+        description: 'A field, with `-` for the largest first: `-idle_cost`.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: limit
+        description: Only the top groups. `total` still covers all.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+        required: false
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CapacityReply'
+            text/csv:
+              schema:
+                type: string
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: How full the nodes were, and what their idle part cost
+      tags:
+      - reports
+      operationId: capacity_report
+      x-scope: read
+  /v1/reports/quotas:
     get:
       parameters:
       - in: query
@@ -1272,22 +1713,6 @@ paths:
           - Europe/Berlin
         required: false
       - in: query
-        name: source
-        description: '`observed` for real pods only, or `declared` for manifests only.'
-        schema:
-          type: string
-          examples:
-          - observed
-        required: false
-      - in: query
-        name: prices
-        description: Per core-hour, GiB-hour or unit-hour, in place of the server's.
-        schema:
-          type: string
-          examples:
-          - cpu=0.03
-        required: false
-      - in: query
         name: format
         description: CSV has one line per row or item.
         schema:
@@ -1295,14 +1720,6 @@ paths:
           enum:
           - json
           - csv
-        required: false
-      - in: query
-        name: selector
-        description: A Kubernetes label selector.
-        schema:
-          type: string
-          examples:
-          - team=data,tier notin (test)
         required: false
       - in: query
         name: cluster
@@ -1317,40 +1734,18 @@ paths:
           type: string
         required: false
       - in: query
-        name: kind
-        description: The workload's kind, or several with commas between.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: workload
-        description: The workload's name, or several with commas between.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: q
-        description: Part of the workload's `namespace/name`, in any case.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: group_by
-        description: Any of cluster, namespace, workload, kind, node, source and label:KEY. Default workload.
-        schema:
-          type: string
-          examples:
-          - namespace
-        required: false
-      - in: query
         name: sort
-        description: 'A field, with `-` for the largest first: `-cpu.request_hours`.'
+        description: By default the fullest come first.
         schema:
           type: string
+          enum:
+          - -peak_percent
+          - peak_percent
+          - name
         required: false
       - in: query
         name: limit
-        description: Only the top groups. `total` still covers all.
+        description: Only the first rows.
         schema:
           type: integer
           minimum: 1
@@ -1364,7 +1759,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/ChangesReport'
+                $ref: '#/components/schemas/QuotasReply'
             text/csv:
               schema:
                 type: string
@@ -1374,13 +1769,10 @@ paths:
           $ref: '#/components/responses/Problem403'
         '503':
           $ref: '#/components/responses/Problem503'
-      summary: This window against the one before, per group
-      description: '`sort` takes a resource and one of the parts, or `magnitude` for the change whether up or down.
-
-        The default is `-cpu.magnitude`.'
+      summary: How near each ResourceQuota came to its limits, and what they could be
       tags:
       - reports
-      operationId: changes_report
+      operationId: quota_report
       x-scope: read
   /v1/workloads/{cluster}/{namespace}/{kind}/{name}/report:
     get:
@@ -1429,20 +1821,20 @@ paths:
           - Europe/Berlin
         required: false
       - in: query
+        name: prices
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
         name: source
         description: '`observed` for real pods only, or `declared` for manifests only.'
         schema:
           type: string
           examples:
           - observed
-        required: false
-      - in: query
-        name: prices
-        description: Per core-hour, GiB-hour or unit-hour, in place of the server's.
-        schema:
-          type: string
-          examples:
-          - cpu=0.03
         required: false
       - in: query
         name: step
@@ -1511,6 +1903,517 @@ paths:
       required: true
       schema:
         type: string
+  /v1/prices:
+    get:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PricesReply'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: The price rules
+      tags:
+      - prices
+      operationId: get_prices
+      x-scope: read
+    put:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredPricesReply'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: Replace the price rules
+      description: For each moment and node, the first rule that matches applies. If any rule is wrong, nothing changes.
+      tags:
+      - prices
+      operationId: put_prices
+      x-scope: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - rules
+              additionalProperties: false
+              properties:
+                currency:
+                  type:
+                  - string
+                  - 'null'
+                rules:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                    - prices
+                    additionalProperties: false
+                    properties:
+                      cluster:
+                        type:
+                        - string
+                        - 'null'
+                      node_selector:
+                        type:
+                        - string
+                        - 'null'
+                        description: A Kubernetes label selector.
+                      from:
+                        type:
+                        - string
+                        - integer
+                        - 'null'
+                        description: Included. A date is in UTC.
+                      to:
+                        type:
+                        - string
+                        - integer
+                        - 'null'
+                        description: Left out.
+                      node_hour:
+                        type:
+                        - number
+                        - string
+                        - 'null'
+                        minimum: 0
+                        description: Scales the prices to add up to it.
+                      prices:
+                        type: object
+                        additionalProperties:
+                          type:
+                          - number
+                          - string
+                          minimum: 0
+                        description: Per core-, GiB- or unit-hour.
+            example:
+              currency: EUR
+              rules:
+              - node_selector: pool=spot
+                prices:
+                  cpu: 0.01
+              - prices:
+                  cpu: 0.03
+                  memory: 0.004
+          application/yaml:
+            schema:
+              type: object
+              required:
+              - rules
+              additionalProperties: false
+              properties:
+                currency:
+                  type:
+                  - string
+                  - 'null'
+                rules:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                    - prices
+                    additionalProperties: false
+                    properties:
+                      cluster:
+                        type:
+                        - string
+                        - 'null'
+                      node_selector:
+                        type:
+                        - string
+                        - 'null'
+                        description: A Kubernetes label selector.
+                      from:
+                        type:
+                        - string
+                        - integer
+                        - 'null'
+                        description: Included. A date is in UTC.
+                      to:
+                        type:
+                        - string
+                        - integer
+                        - 'null'
+                        description: Left out.
+                      node_hour:
+                        type:
+                        - number
+                        - string
+                        - 'null'
+                        minimum: 0
+                        description: Scales the prices to add up to it.
+                      prices:
+                        type: object
+                        additionalProperties:
+                          type:
+                          - number
+                          - string
+                          minimum: 0
+                        description: Per core-, GiB- or unit-hour.
+            example:
+              currency: EUR
+              rules:
+              - node_selector: pool=spot
+                prices:
+                  cpu: 0.01
+              - prices:
+                  cpu: 0.03
+                  memory: 0.004
+  /v1/statements:
+    post:
+      parameters:
+      - in: query
+        name: node
+        description: The node's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: node_selector
+        description: Selects by the node's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - pool=spot
+        required: false
+      - in: query
+        name: from
+        description: Included. RFC 3339, a date, or epoch seconds or milliseconds; a date is in `tz`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: to
+        description: Left out. Default now.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: window
+        description: A length such as `24h` or `7d` (the default), `today`, `yesterday`, `month` or `lastmonth`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: tz
+        description: The IANA time zone that days, weeks and months are cut in. Default UTC.
+        schema:
+          type: string
+          examples:
+          - Europe/Berlin
+        required: false
+      - in: query
+        name: prices
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
+        name: source
+        description: '`observed` for real pods only, or `declared` for manifests only.'
+        schema:
+          type: string
+          examples:
+          - observed
+        required: false
+      - in: query
+        name: selector
+        description: A Kubernetes label selector.
+        schema:
+          type: string
+          examples:
+          - team=data,tier notin (test)
+        required: false
+      - in: query
+        name: cluster
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: namespace
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: kind
+        description: The workload's kind, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: workload
+        description: The workload's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: q
+        description: Part of the workload's `namespace/name`, in any case.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: group_by
+        description: Any of cluster, namespace, workload, kind, node, source, container, label:KEY, namespace_label:KEY, workload_label:KEY,
+          inherited_label:KEY, node_label:KEY. Default workload.
+        schema:
+          type: string
+          examples:
+          - namespace
+        required: false
+      - in: query
+        name: sort
+        description: 'A field, with `-` for the largest first: `-cpu.request_hours`.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: limit
+        description: Only the top groups. `total` still covers all.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+        required: false
+      - in: query
+        name: container
+        description: Only what this container reserves, or several with commas between.
+        schema:
+          type: string
+          examples:
+          - istio-proxy
+        required: false
+      - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: step
+        description: The length of a bucket.
+        schema:
+          type: string
+          enum:
+          - hour
+          - day
+          - week
+          - month
+        required: false
+      - in: query
+        name: peaks
+        description: '`false` leaves peaks null, which is faster.'
+        schema:
+          type: boolean
+          default: true
+        required: false
+      - in: query
+        name: idle
+        description: 'Adds what the nodes cost beyond their pods: to the total, or to rows too.'
+        schema:
+          type: string
+          enum:
+          - separate
+          - share
+        required: false
+      - in: query
+        name: share
+        description: Namespaces whose cost the others bear, with commas between.
+        schema:
+          type: string
+          examples:
+          - kube-system,monitoring
+        required: false
+      - in: query
+        name: name
+        description: What the statement is called.
+        schema:
+          type: string
+          examples:
+          - 2026-11
+        required: true
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StatementReply'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: Freeze a report, with the prices that it used
+      tags:
+      - statements
+      operationId: create_statement
+      x-scope: write
+    get:
+      parameters:
+      - in: query
+        name: limit
+        description: Items per page.
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 10000
+        required: false
+      - in: query
+        name: cursor
+        description: The `next` of the page before.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+        required: false
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StatementSummaryListing'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: List statements, the newest first
+      tags:
+      - statements
+      operationId: list_statements
+      x-scope: read
+  /v1/statements/{name}:
+    get:
+      parameters:
+      - in: query
+        name: format
+        description: CSV has one line per row or item.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+        required: false
+      - in: query
+        name: adjustments
+        description: 'With `format=csv`: the adjustments, in place of the frozen lines.'
+        schema:
+          type: boolean
+          default: false
+        required: false
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StatementReply'
+            text/csv:
+              schema:
+                type: string
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: A frozen report, and what has changed since
+      description: 'The CSV is for finance: a line for every group, whatever the report''s `limit` and `step`, in cents that
+        add up.'
+      tags:
+      - statements
+      operationId: get_statement
+      x-scope: read
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '204':
+          description: No Content
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: Delete a statement
+      tags:
+      - statements
+      operationId: delete_statement
+      x-scope: admin
   /v1/clusters:
     get:
       parameters:
@@ -1646,6 +2549,23 @@ paths:
           - 'null'
           default: null
         required: false
+      - in: query
+        name: at
+        description: RFC 3339, a date, or epoch seconds or milliseconds. Default, and at most, the cluster's latest `as_of`.
+        schema:
+          type: string
+          examples:
+          - '2026-12-01T00:00:00Z'
+        required: false
+      - in: query
+        name: sort
+        description: name, pod_count, RESOURCE for its request_percent, or RESOURCE.{request_percent,limit_percent,requests,limits,allocatable},
+          with `-` for the largest first.
+        schema:
+          type: string
+          examples:
+          - -cpu.request_percent
+        required: false
       responses:
         '422':
           $ref: '#/components/responses/Problem422'
@@ -1666,7 +2586,8 @@ paths:
           $ref: '#/components/responses/Problem404'
         '503':
           $ref: '#/components/responses/Problem503'
-      summary: List the nodes that a cluster has had
+      summary: List the nodes that exist at one time, and how full they are
+      description: A node that was never sent is listed while it has pods, and always if there is no `at`.
       tags:
       - clusters
       operationId: list_nodes
@@ -1745,6 +2666,10 @@ tags:
   description: Workloads and their revisions
 - name: reports
   description: What was reserved over time
+- name: prices
+  description: What resources cost, by cluster, node and date
+- name: statements
+  description: Reports that are frozen for a bill
 - name: clusters
   description: Clusters and their nodes
 openapi: 3.1.0
@@ -1939,6 +2864,159 @@ components:
       - totals
       - quotas
       - skipped
+    CapacityFigures:
+      type: object
+      properties:
+        allocatable_hours:
+          type: number
+        idle_hours:
+          description: The difference. Negative if requests exceed allocatable.
+          type: number
+        request_hours:
+          description: Of the pods on these nodes.
+          type: number
+        request_percent:
+          description: Null if nothing is allocatable.
+          anyOf:
+          - type: number
+          - type: 'null'
+        unit:
+          enum:
+          - bytes
+          - cores
+          - count
+      required:
+      - allocatable_hours
+      - idle_hours
+      - request_hours
+      - request_percent
+      - unit
+    CapacityReply:
+      type: object
+      properties:
+        as_of:
+          description: Observed pods count up to here. Of several clusters or namespaces, the oldest.
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        coverage:
+          $ref: '#/components/schemas/CoverageReply'
+        currency:
+          description: That of the stored prices, if they were used.
+          type: string
+        from:
+          format: date-time
+          type: string
+        groups:
+          description: How many there are before `limit`.
+          type: integer
+        rows:
+          type: array
+          items:
+            $ref: '#/components/schemas/CapacityRowReply'
+        step:
+          anyOf:
+          - type: string
+          - type: 'null'
+        to:
+          format: date-time
+          type: string
+        total:
+          $ref: '#/components/schemas/CapacityRowReply'
+        warnings:
+          description: What the report lacks, if anything.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - as_of
+      - coverage
+      - from
+      - rows
+      - step
+      - to
+      - total
+      - warnings
+    CapacityRowReply:
+      type: object
+      properties:
+        cluster:
+          type: string
+        container:
+          description: Null for what init peaks, overhead and pod-level values add.
+          anyOf:
+          - type: string
+          - type: 'null'
+        cost:
+          description: Of the nodes. Only when there are prices.
+          type: number
+        end:
+          format: date-time
+          type: string
+        idle_cost:
+          description: That, less what their pods reserved.
+          type: number
+        inherited_labels:
+          description: The pod's, else its workload's, else its namespace's.
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+        kind:
+          type: string
+        labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+        name:
+          type: string
+        namespace:
+          type: string
+        namespace_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+        node:
+          description: Null for declared pods.
+          anyOf:
+          - type: string
+          - type: 'null'
+        node_hours:
+          type: number
+        node_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+        resources:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/CapacityFigures'
+        source:
+          enum:
+          - declared
+          - observed
+        time:
+          format: date-time
+          type: string
+        workload_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+      required:
+      - end
+      - node_hours
+      - resources
+      - time
     ChangeParts:
       description: The last four add up to `change`.
       type: object
@@ -1974,9 +3052,21 @@ components:
       properties:
         cluster:
           type: string
+        container:
+          description: Null for what init peaks, overhead and pod-level values add.
+          anyOf:
+          - type: string
+          - type: 'null'
         cost:
           description: Only when there are prices.
           $ref: '#/components/schemas/ChangeParts'
+        inherited_labels:
+          description: The pod's, else its workload's, else its namespace's.
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         kind:
           type: string
         labels:
@@ -1989,11 +3079,23 @@ components:
           type: string
         namespace:
           type: string
+        namespace_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         node:
           description: Null for declared pods.
           anyOf:
           - type: string
           - type: 'null'
+        node_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         pod_hours:
           $ref: '#/components/schemas/ChangeParts'
         resources:
@@ -2005,6 +3107,12 @@ components:
           enum:
           - declared
           - observed
+        workload_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
       required:
       - pod_hours
       - resources
@@ -2019,6 +3127,9 @@ components:
           - type: 'null'
         coverage:
           $ref: '#/components/schemas/CoverageReply'
+        currency:
+          description: That of the stored prices, if they were used.
+          type: string
         cut:
           description: The clusters and namespaces of which only these parts were compared.
           type: array
@@ -2382,7 +3493,7 @@ components:
           description: Manifests, and Pods without a uid.
           type: integer
         remembered:
-          description: Nodes, LimitRanges and RuntimeClasses.
+          description: Nodes, Namespaces, quotas, policies, and workloads sent for their labels.
           type: integer
         skipped:
           description: Other objects, and templates that a controller owns, by kind.
@@ -2440,6 +3551,13 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Notice'
+        labels:
+          description: Null if they were never sent.
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+          - type: 'null'
       required:
       - cluster
       - name
@@ -2449,6 +3567,7 @@ components:
       - pods
       - allocated
       - warnings
+      - labels
     NodeName:
       type: object
       properties:
@@ -2456,9 +3575,28 @@ components:
           type: string
         name:
           type: string
+        labels:
+          description: Null if they were never sent.
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+          - type: 'null'
+        allocatable:
+          type: object
+          additionalProperties:
+            type: string
+        allocated:
+          $ref: '#/components/schemas/Share'
+        pod_count:
+          type: integer
       required:
       - cluster
       - name
+      - labels
+      - allocatable
+      - allocated
+      - pod_count
     NodeNameListing:
       type: object
       properties:
@@ -2580,6 +3718,61 @@ components:
       - phase
       - requests
       - limits
+    PricesReply:
+      type: object
+      properties:
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+        rules:
+          description: As they were written.
+          type: array
+          items:
+            type: object
+            required:
+            - prices
+            additionalProperties: false
+            properties:
+              cluster:
+                type:
+                - string
+                - 'null'
+              node_selector:
+                type:
+                - string
+                - 'null'
+                description: A Kubernetes label selector.
+              from:
+                type:
+                - string
+                - integer
+                - 'null'
+                description: Included. A date is in UTC.
+              to:
+                type:
+                - string
+                - integer
+                - 'null'
+                description: Left out.
+              node_hour:
+                type:
+                - number
+                - string
+                - 'null'
+                minimum: 0
+                description: Scales the prices to add up to it.
+              prices:
+                type: object
+                additionalProperties:
+                  type:
+                  - number
+                  - string
+                  minimum: 0
+                description: Per core-, GiB- or unit-hour.
+      required:
+      - currency
+      - rules
     Problem:
       description: The body of every error reply, as RFC 9457 defines it.
       type: object
@@ -2669,6 +3862,110 @@ components:
       - peak
       - holds_at_rest
       - holds_in_rollout
+    QuotaRowReply:
+      description: One limit of one quota.
+      type: object
+      properties:
+        at_limit:
+          description: Whether it ever used all of the limit that it had then.
+          type: boolean
+        cluster:
+          type: string
+        hard:
+          description: The last in the window.
+          type: number
+        name:
+          type: string
+        namespace:
+          type: string
+        peak_at:
+          format: date-time
+          type: string
+        peak_percent:
+          description: The most that it used of the limit which it had then.
+          anyOf:
+          - type: number
+          - type: 'null'
+        removed:
+          description: Whether this limit was gone by the end of the window.
+          type: boolean
+        resource:
+          description: As the quota spells it, such as `requests.cpu`.
+          type: string
+        suggested:
+          type: number
+        suggested_quantity:
+          description: The same, to put in a manifest.
+          type: string
+        unit:
+          enum:
+          - bytes
+          - cores
+          - count
+        used:
+          description: Likewise.
+          type: number
+        used_peak:
+          description: The highest `status.used`, which includes pending pods.
+          type: number
+      required:
+      - at_limit
+      - cluster
+      - hard
+      - name
+      - namespace
+      - peak_at
+      - peak_percent
+      - removed
+      - resource
+      - suggested
+      - suggested_quantity
+      - unit
+      - used
+      - used_peak
+    QuotasReply:
+      type: object
+      properties:
+        as_of:
+          description: Observed pods count up to here. Of several clusters or namespaces, the oldest.
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        coverage:
+          $ref: '#/components/schemas/CoverageReply'
+        currency:
+          description: That of the stored prices, if they were used.
+          type: string
+        from:
+          format: date-time
+          type: string
+        groups:
+          description: How many there are before `limit`.
+          type: integer
+        method:
+          description: How `suggested` is worked out.
+          type: string
+        rows:
+          type: array
+          items:
+            $ref: '#/components/schemas/QuotaRowReply'
+        to:
+          format: date-time
+          type: string
+        warnings:
+          description: What the report lacks, if anything.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - as_of
+      - coverage
+      - from
+      - method
+      - rows
+      - to
+      - warnings
     Replicas:
       type: object
       properties:
@@ -2691,6 +3988,9 @@ components:
           - type: 'null'
         coverage:
           $ref: '#/components/schemas/CoverageReply'
+        currency:
+          description: That of the stored prices, if they were used.
+          type: string
         from:
           format: date-time
           type: string
@@ -2935,12 +4235,30 @@ components:
       properties:
         cluster:
           type: string
+        container:
+          description: Null for what init peaks, overhead and pod-level values add.
+          anyOf:
+          - type: string
+          - type: 'null'
+        container_hours:
+          description: With the filter `container`, and in rows by container.
+          type: number
         cost:
-          description: Only when there are prices.
+          description: Its own. Only when there are prices.
           type: number
         end:
           format: date-time
           type: string
+        idle_cost:
+          description: 'With `idle`: its part of what the nodes cost beyond their pods.'
+          type: number
+        inherited_labels:
+          description: The pod's, else its workload's, else its namespace's.
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         kind:
           type: string
         labels:
@@ -2953,11 +4271,23 @@ components:
           type: string
         namespace:
           type: string
+        namespace_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         node:
           description: Null for declared pods.
           anyOf:
           - type: string
           - type: 'null'
+        node_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         pod_hours:
           type: number
         pods_peak:
@@ -2968,6 +4298,9 @@ components:
           type: object
           additionalProperties:
             $ref: '#/components/schemas/ResourceFigures'
+        shared_cost:
+          description: Its part of what the namespaces in `share` cost.
+          type: number
         source:
           enum:
           - declared
@@ -2975,6 +4308,15 @@ components:
         time:
           format: date-time
           type: string
+        total_cost:
+          description: The three together.
+          type: number
+        workload_labels:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
       required:
       - end
       - pod_hours
@@ -3080,6 +4422,134 @@ components:
       - requests
       - steady
       - releasable
+    StatementReply:
+      description: The report as it was sent. A token that sees only a part gets its own groups, without buckets or peaks.
+      type: object
+      properties:
+        adjustments:
+          description: For each group that differs, the report now less the frozen one. Null with a warning.
+          anyOf:
+          - type: array
+            items:
+              $ref: '#/components/schemas/Row'
+          - type: 'null'
+        as_of:
+          description: Observed pods count up to here. Of several clusters or namespaces, the oldest.
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        coverage:
+          $ref: '#/components/schemas/CoverageReply'
+        created_at:
+          format: date-time
+          type: string
+        currency:
+          description: That of the stored prices, if they were used.
+          type: string
+        from:
+          format: date-time
+          type: string
+        groups:
+          description: How many there are before `limit`.
+          type: integer
+        name:
+          type: string
+        parameters:
+          type: object
+          additionalProperties:
+            type: string
+        prices:
+          description: Those that were used.
+          $ref: '#/components/schemas/PricesReply'
+        rows:
+          description: Group by group, and within a group in order of time.
+          type: array
+          items:
+            $ref: '#/components/schemas/Row'
+        step:
+          anyOf:
+          - type: string
+          - type: 'null'
+        to:
+          format: date-time
+          type: string
+        total:
+          $ref: '#/components/schemas/Row'
+        total_adjustment:
+          anyOf:
+          - $ref: '#/components/schemas/Row'
+          - type: 'null'
+        warnings:
+          description: What the report lacks, if anything.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - adjustments
+      - as_of
+      - coverage
+      - created_at
+      - from
+      - name
+      - parameters
+      - prices
+      - rows
+      - step
+      - to
+      - total
+      - total_adjustment
+      - warnings
+    StatementSummary:
+      type: object
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+        from:
+          format: date-time
+          type: string
+        name:
+          type: string
+        parameters:
+          description: Of its report.
+          type: object
+          additionalProperties:
+            type: string
+        to:
+          format: date-time
+          type: string
+      required:
+      - created_at
+      - currency
+      - from
+      - name
+      - parameters
+      - to
+    StatementSummaryListing:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/StatementSummary'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - items
+      - next
+      - warnings
     StoredItem:
       description: An observed pod in its latest state, or one distinct manifest.
       type: object
@@ -3114,6 +4584,14 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Hold'
+        state:
+          description: As of its `as_of`. Null for a manifest.
+          anyOf:
+          - enum:
+            - finished
+            - pending
+            - running
+          - type: 'null'
         kind:
           type: string
         requests:
@@ -3187,6 +4665,7 @@ components:
       - metadata
       - spec
       - holds
+      - state
       - kind
       - requests
       - limits
@@ -3224,6 +4703,65 @@ components:
       - items
       - next
       - warnings
+    StoredPricesReply:
+      type: object
+      properties:
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+        rules:
+          description: As they were written.
+          type: array
+          items:
+            type: object
+            required:
+            - prices
+            additionalProperties: false
+            properties:
+              cluster:
+                type:
+                - string
+                - 'null'
+              node_selector:
+                type:
+                - string
+                - 'null'
+                description: A Kubernetes label selector.
+              from:
+                type:
+                - string
+                - integer
+                - 'null'
+                description: Included. A date is in UTC.
+              to:
+                type:
+                - string
+                - integer
+                - 'null'
+                description: Left out.
+              node_hour:
+                type:
+                - number
+                - string
+                - 'null'
+                minimum: 0
+                description: Scales the prices to add up to it.
+              prices:
+                type: object
+                additionalProperties:
+                  type:
+                  - number
+                  - string
+                  minimum: 0
+                description: Per core-, GiB- or unit-hour.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - currency
+      - rules
     Totals:
       type: object
       properties:
@@ -3512,6 +5050,12 @@ components:
             $ref: '#/components/schemas/Problem'
     Problem404:
       description: No such thing is stored, or the token may not see it.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem409:
+      description: The name is taken.
       content:
         application/problem+json:
           schema:

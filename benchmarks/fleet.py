@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.pods import Template, node_name
+from benchmarks.pods import LASTING_NODES, Template, node_name
 from service.history.holds import DAY, HOUR
 
 YEAR = 365 * DAY
+JOB_NODE_LIFE = 4 * HOUR
 BIG_WORKLOAD = ("team-0", "CronJob", "job-0")
 
 
@@ -16,7 +17,7 @@ class Lifetime(NamedTuple):
     template: Template
     start: int
     end: int
-    node: str | None = None  # None for any of 300
+    node: str | None = None  # None for any of the lasting ones
 
 
 @dataclass(frozen=True)
@@ -93,14 +94,17 @@ class RealFleet(Fleet):
             started = []
             for template, start, end, _ in (*lifetimes, *self._one_off_jobs(self.start + day * DAY, random)):
                 if template.kind != "Deployment":
-                    node = 300 + (start - self.start) // (4 * HOUR) * 2 + random.randrange(2)
-                    started.append(Lifetime(template, start, end, node_name(node)))
+                    started.append(Lifetime(template, start, end, node_name(random.choice(self.job_nodes(start)))))
                 elif template.name in resized:
                     size = {"millicores": random.randrange(25, 4000), "mebibytes": random.randrange(100, 8000)}
                     started.append(Lifetime(replace(template, **size), start, end))  # type: ignore[arg-type]
                 else:
                     started.append(Lifetime(template, start, end))
             yield started
+
+    def job_nodes(self, time: int) -> range:
+        first = LASTING_NODES + (time - self.start) // JOB_NODE_LIFE * 2
+        return range(first, first + 2)
 
     def _one_off_jobs(self, midnight: int, random: Random) -> Iterator[Lifetime]:
         kinds = [

@@ -20,9 +20,9 @@ class Client:
     def __init__(self, port: int) -> None:
         self.port = port
 
-    def raw(self, path: str, body: bytes | None = None, **query: Any) -> bytes:
+    def raw(self, path: str, body: bytes | None = None, method: str = "POST", /, **query: Any) -> bytes:
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)) as connection:
-            connection.request("GET" if body is None else "POST", f"{path}?{urlencode(query)}", body)
+            connection.request("GET" if body is None else method, f"{path}?{urlencode(query)}", body)
             response = connection.getresponse()
             reply = response.read()
         if response.status != 200:

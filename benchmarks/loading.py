@@ -5,6 +5,7 @@ From there on this is the ordinary write transaction. Each pod is seen twice: wh
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from random import Random
 
 import msgspec
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from benchmarks.fleet import Lifetime
 from benchmarks.pods import OwnValues, Template, running_pod
+from benchmarks.surroundings import Seen
 from service.calculator.calculator import Calculator
 from service.db import clusters
 from service.db.database import Database
@@ -35,7 +37,7 @@ class Loader:
         self._due: dict[int, list[ObservedPod]] = defaultdict(list)
         self.pods = 0
 
-    def load_day(self, midnight: int, lifetimes: list[Lifetime]) -> None:
+    def load_day(self, midnight: int, lifetimes: list[Lifetime], around: Iterable[Seen] = ()) -> None:
         """`midnight` ends the day."""
         for lifetime in lifetimes:
             for sighting in self._sightings(lifetime):
@@ -45,7 +47,9 @@ class Loader:
         with self._database.writing() as connection:
             cluster = clusters.lock_or_create(connection, self._cluster)
             known = known_pods.find(connection, cluster.id, [e.uid for e in observed if e.deleted])
-            write(connection, cluster, PendingWrites(observed, heartbeats=[midnight]), known)
+            write(
+                connection, cluster, PendingWrites(observed, heartbeats=[midnight], cluster_objects=list(around)), known
+            )
 
     def _sightings(self, lifetime: Lifetime) -> tuple[ObservedPod, ObservedPod]:
         template, start, end, node = lifetime

@@ -9,6 +9,7 @@ from service.kube.times import format_time
 
 Json = dict[str, Any]
 
+LASTING_NODES = 300
 SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
 
@@ -60,7 +61,7 @@ class OwnValues(NamedTuple):
             version=str(start - 1_500_000_000),
             created=format_time(start),
             token_volume=f"kube-api-access-{suffix(random)}",
-            node=node or node_name(random.randrange(300)),
+            node=node or node_name(random.randrange(LASTING_NODES)),
             address=f"10.{random.randrange(256)}.{random.randrange(256)}.{random.randrange(256)}",
             sandbox=f"{random.getrandbits(256):064x}",
             run=f"run-{random.getrandbits(48):012x}",

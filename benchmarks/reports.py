@@ -39,6 +39,23 @@ def measure(client: Client, cluster: str, start: int, end: int) -> None:
     show("The dashboard's first page, for 7 days", f"{1000 * median(seconds(overview) for _ in range(RUNS)):,.0f} ms")
 
 
+def measure_bills(client: Client, end: int) -> None:
+    """Times the last 30 days, with price rules stored. The plain report has one price, so that it reads no nodes."""
+
+    def report(path: str = "/v1/reports", **query: Any) -> Work:
+        return partial(client.raw, path, None, window="30d", to=end, **query)
+
+    top = report(limit=20, prices="cpu=0.03")
+    bill = report(group_by="inherited_label:team", idle="share")
+    _compare("A month's bill by inherited_label:team with idle=share, against top 20", bill, top, 3)
+    _compare("A month's top 20 by cost under the rules, against top 20", report(limit=20, sort="-cost"), top)
+    _compare(
+        "A month's capacity by pool, against top 20", report("/v1/reports/capacity", group_by="node_label:pool"), top
+    )
+    scrape = partial(client.raw, "/metrics")
+    show("/metrics", f"{1000 * median(seconds(scrape) for _ in range(RUNS)):,.0f} ms")
+
+
 def _compare(name: str, work: Work, plain: Work, target: float | None = None) -> None:
     ours, theirs = map(median, zip(*((seconds(work), seconds(plain)) for _ in range(RUNS)), strict=True))
     figure = f"{1000 * ours:,.0f} ms against {1000 * theirs:,.0f} ms: {ours / theirs:.1f}x"

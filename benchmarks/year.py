@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import ingestion, reports
+import msgspec
+
+from benchmarks import ingestion, reports, surroundings
 from benchmarks.fleet import YEAR, Fleet, real_cluster
 from benchmarks.harness import Client, percentile, seconds, serving, show
 from benchmarks.loading import Loader, settle, stored_bytes
@@ -45,8 +47,8 @@ def _measure(database: Database, url: str, fleets: Mapping[str, Fleet], target_b
     start, end = fleet.start, fleet.start + YEAR
     loaders = [(Loader(database, name), each.days(DAYS, seed)) for seed, (name, each) in enumerate(fleets.items(), 1)]
     for day in range(1, DAYS + 1):
-        for loader, days in loaders:
-            loader.load_day(start + day * DAY, next(days))
+        for loader, days in loaders:  # the fleets differ only in their pods
+            loader.load_day(start + day * DAY, next(days), surroundings.seen_on(fleet, start + (day - 1) * DAY))
         print(f"\rloaded day {day} of {DAYS}", end="\n" * (day == DAYS), file=sys.stderr)
         if day == TENTH:
             settle(database)
@@ -71,6 +73,8 @@ def _measure(database: Database, url: str, fleets: Mapping[str, Fleet], target_b
         show("Ten times the history: new pods", f"{rate:,.0f} pods/s, {ratio:.2f}x the time", "1.5x", ratio <= 1.5)
     with serving(url, 2) as (client, _):
         _during_ingest(client, cluster, fleet, end)
+        client.raw("/v1/prices", msgspec.json.encode(surroundings.price_rules(start)), "PUT")
+        reports.measure_bills(client, end)
 
 
 def _ingest(client: Client, cluster: str, fleet: Fleet, now: int) -> float:

@@ -11,7 +11,13 @@ metadata:
   name: podledger-collector
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes, limitranges]
+    resources: [pods, nodes, namespaces, resourcequotas, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
     verbs: [list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]

@@ -52,6 +52,10 @@ class NotFoundError(PodledgerError):
     """No such thing is stored, or the caller may not see it."""
 
 
+class ConflictError(PodledgerError):
+    """The name is taken."""
+
+
 class UnauthenticatedError(PodledgerError):
     """A token is needed."""
 

@@ -18,6 +18,12 @@ def _encode_quantity(value: object) -> str:
 
 
 to_json = msgspec.json.Encoder(enc_hook=_encode_quantity).encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def canonical_json(value: object) -> str:
+    """The same text for equal values, whatever the order of their keys."""
+    return _encode_sorted(value).decode()
 
 
 def to_plain(value: object) -> Any:

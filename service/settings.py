@@ -23,6 +23,7 @@ class Settings:
     query_seconds: int = DEFAULT_QUERY_SECONDS
     gap_seconds: int = DEFAULT_GAP_SECONDS
     prices: Prices = field(default_factory=dict)
+    shared_namespaces: frozenset[str] | None = None
     allowed_hosts: tuple[str, ...] = ()
     allow_anonymous: bool = False
     require_token: bool = False
@@ -44,6 +45,9 @@ def from_environment(environment: Mapping[str, str]) -> Settings:
         query_seconds=read("PODLEDGER_QUERY_SECONDS", partial(_seconds, most=HOUR), DEFAULT_QUERY_SECONDS),
         gap_seconds=read("PODLEDGER_GAP_SECONDS", partial(_seconds, most=31 * DAY), DEFAULT_GAP_SECONDS),
         prices=read("PODLEDGER_PRICES", parse_prices, {}),
+        shared_namespaces=read(
+            "PODLEDGER_SHARED_NAMESPACES", lambda text: frozenset(text.replace(",", " ").split()), None
+        ),
         allowed_hosts=read("PODLEDGER_ALLOWED_HOSTS", lambda text: tuple(text.lower().replace(",", " ").split()), ()),
     )
 

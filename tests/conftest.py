@@ -4,6 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from service.app import create_app
+from service.auth.context import Context
+from service.auth.grants import Grant
+from service.auth.tokens import create_token
 from service.db.database import Database
 from service.db.migrate import migrate
 from service.db.tables import metadata
@@ -64,6 +67,16 @@ def app(migrated):
 @pytest.fixture
 def api(app, database):
     return Api(app.test_client())
+
+
+@pytest.fixture
+def token(api, database):
+    """Creates a token, and gives the API as its holder calls it."""
+
+    def create(scope, clusters=None, namespaces=None, name=None):
+        return api.with_token(create_token(Context(database), Grant(scope, clusters, namespaces, name or scope)))
+
+    return create
 
 
 @pytest.fixture

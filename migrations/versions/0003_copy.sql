@@ -8,8 +8,8 @@ INSERT INTO snapshots (time, cluster_id, namespace) SELECT time, cluster_id, nam
 INSERT INTO pending_uids (time, cluster_id, uid, namespace) SELECT time, cluster_id, uid, '' FROM revision_0002.mentions;
 INSERT INTO unchanged_batches (id, time, cluster_id, item_ids)
 SELECT id, time, cluster_id, item_ids FROM revision_0002.roll_calls;
-INSERT INTO cluster_objects (time, cluster_id, kind, namespace, name, body)
-SELECT time, cluster_id, kind, namespace, name, body FROM revision_0002.cluster_objects;
+INSERT INTO cluster_objects (time, cluster_id, kind, namespace, name, body, version, last_seen, start_at, end_at, declared, repeats)
+SELECT time, cluster_id, kind, namespace, name, body, -1, time, time, time, false, '[]' FROM revision_0002.cluster_objects;
 
 INSERT INTO workloads (id, cluster_id, namespace_id, namespace, kind, name, first_observed_at, busy)
 SELECT id, cluster_id, namespace_id, namespace, kind, name, first_observed_at,
@@ -34,8 +34,8 @@ FROM revision_0002.series JOIN revision_0002.series_ids USING (id), LATERAL (
 WHERE id = label_set_id;
 
 -- Each resource gains a sixth amount, which says whether its limit is a ceiling, and `pods` becomes a resource.
-INSERT INTO sizes (id, cluster_id, amounts, shape, shape_digest, digest)
-SELECT id, cluster_id, amounts::jsonb, shape, shape_values, substr(sha256(convert_to(shape || amounts, 'UTF8')), 1, 16)
+INSERT INTO sizes (id, cluster_id, amounts, shape, shape_digest, digest, containers)
+SELECT id, cluster_id, amounts::jsonb, shape, shape_values, substr(sha256(convert_to(shape || amounts, 'UTF8')), 1, 16), '[]'
 FROM revision_0002.series JOIN revision_0002.series_ids USING (id), LATERAL (
     SELECT '{' || coalesce(string_agg(to_json(key) || ':' || left(value::text, -1) || ',' || bounded::int || '],', ''
         ORDER BY place), '') || '"pods":[1,0,0,1,0,0]}' AS amounts

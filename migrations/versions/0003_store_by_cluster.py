@@ -2,7 +2,7 @@
 
 # Everything is copied into new tables, in the one transaction of all pending migrations, so the old data is whole until
 # that commits. Instances of the release before fail from then on: each of their writes begins with `clusters.writes`.
-# Rollups and timelines are left empty, for `service.db.migrate` to derive from the holds.
+# What `service.db.derived` derives, such as rollups and timelines, is left for `service.db.migrate` to fill.
 # Nothing is imported from the service, so that this migration stays as it was when it first ran.
 
 import hashlib

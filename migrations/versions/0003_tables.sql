@@ -1,4 +1,4 @@
--- The tables of one cluster each, as service/db/tables.py had them at this revision.
+-- The new tables, as service/db/tables.py describes them.
 
 CREATE TABLE cluster_states (
     as_of BIGINT,
@@ -71,12 +71,14 @@ CREATE TABLE sizes (
     cluster_id INTEGER NOT NULL,
     digest BYTEA NOT NULL,
     amounts JSONB NOT NULL,
+    containers JSONB NOT NULL,
     shape_digest BYTEA NOT NULL,
     shape TEXT NOT NULL,
     CONSTRAINT sizes_pkey PRIMARY KEY (id, cluster_id),
     CONSTRAINT sizes_digest_cluster_id_key UNIQUE (digest, cluster_id)
 );
 COMMENT ON COLUMN sizes.amounts IS '{resource: [request, limit, sidecar, phased, releasable, bounded]}; cpu in millicores';
+COMMENT ON COLUMN sizes.containers IS '[[name, amounts]], which add up to the amounts. What is left has no name';
 COMMENT ON COLUMN sizes.shape_digest IS 'Of the shape''s values, whatever their spelling';
 COMMENT ON COLUMN sizes.shape IS 'JSON of the containers and their resources';
 
@@ -116,6 +118,7 @@ CREATE TABLE items (
     CONSTRAINT items_observed_or_declared_check CHECK ((uid IS NULL) = (facts IS NULL) AND (uid IS NULL) <> (digest IS NULL))
 );
 CREATE INDEX items_cluster_id_gone_at_idx ON items (cluster_id, gone_at) WHERE gone_at IS NOT NULL;
+CREATE INDEX items_pending_idx ON items (gone_at) WHERE node_id IS NULL AND gone_at IS NOT NULL;
 CREATE INDEX items_template_id_idx ON items (template_id);
 CREATE INDEX items_workload_id_idx ON items (workload_id);
 CREATE UNIQUE INDEX items_declared_idx ON items (workload_id, digest, cluster_id) WHERE uid IS NULL;
@@ -181,17 +184,20 @@ CREATE TABLE rollups (
     label_set_id INTEGER NOT NULL,
     size_id INTEGER NOT NULL,
     span INTEGER NOT NULL,
-    CONSTRAINT rollups_pkey PRIMARY KEY (workload_id, span, start_at, label_set_id, size_id, cluster_id)
+    node_state_id INTEGER NOT NULL,
+    CONSTRAINT rollups_pkey PRIMARY KEY (workload_id, span, start_at, label_set_id, size_id, node_state_id, cluster_id)
 ) WITH (fillfactor = 90);
 CREATE INDEX rollups_cluster_id_span_start_at_idx ON rollups (cluster_id, span, start_at);
 COMMENT ON TABLE rollups IS 'Totals of the rolled-up holds, those that were pruned included';
 COMMENT ON COLUMN rollups.span IS 'A day or a fortnight, in seconds';
+COMMENT ON COLUMN rollups.node_state_id IS 'That of the pool';
 
 CREATE TABLE node_rollups (
     start_at BIGINT NOT NULL,
     cluster_id INTEGER NOT NULL,
     node_id INTEGER NOT NULL,
     span INTEGER NOT NULL,
+    node_state_id INTEGER NOT NULL,
     resource TEXT COLLATE "C" NOT NULL,
     request_seconds NUMERIC NOT NULL,
     limit_seconds NUMERIC NOT NULL,
@@ -199,9 +205,10 @@ CREATE TABLE node_rollups (
     phased_seconds NUMERIC NOT NULL,
     releasable_seconds NUMERIC NOT NULL,
     bounded_seconds NUMERIC NOT NULL,
-    CONSTRAINT node_rollups_pkey PRIMARY KEY (cluster_id, span, start_at, node_id, resource)
+    CONSTRAINT node_rollups_pkey PRIMARY KEY (cluster_id, span, start_at, node_id, node_state_id, resource)
 ) WITH (fillfactor = 90);
 COMMENT ON TABLE node_rollups IS 'The same holds by node. A node''s pods have few sizes in common, so these are multiplied in';
+COMMENT ON COLUMN node_rollups.node_state_id IS 'The node''s own';
 
 CREATE TABLE timelines (
     start_at BIGINT NOT NULL,
@@ -259,12 +266,109 @@ COMMENT ON COLUMN pending_uids.namespace IS 'Of the snapshot. Empty for the whol
 
 CREATE TABLE cluster_objects (
     time BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    last_seen BIGINT NOT NULL,
+    start_at BIGINT NOT NULL,
+    end_at BIGINT NOT NULL,
+    created_at BIGINT,
     cluster_id INTEGER NOT NULL,
+    declared BOOLEAN NOT NULL,
     kind TEXT COLLATE "C" NOT NULL,
     namespace TEXT COLLATE "C" NOT NULL,
     name TEXT COLLATE "C" NOT NULL,
     body TEXT,
-    CONSTRAINT cluster_objects_pkey PRIMARY KEY (cluster_id, kind, namespace, name, time)
+    labels JSONB,
+    changed_keys JSONB,
+    repeats JSONB NOT NULL,
+    CONSTRAINT cluster_objects_pkey PRIMARY KEY (cluster_id, kind, namespace, name, time, version)
 );
-COMMENT ON TABLE cluster_objects IS 'Nodes, LimitRanges and RuntimeClasses over time';
-COMMENT ON COLUMN cluster_objects.body IS 'Null once deleted';
+CREATE INDEX cluster_objects_labels_idx ON cluster_objects (kind, cluster_id) WHERE body IS NULL;
+CREATE INDEX cluster_objects_quotas_idx ON cluster_objects (end_at) WHERE kind = 'ResourceQuota';
+CREATE INDEX cluster_objects_relabelled_idx ON cluster_objects (start_at) WHERE changed_keys IS NOT NULL;
+COMMENT ON TABLE cluster_objects IS 'Nodes, Namespaces, quotas, policies and workloads'' labels: a row for each run of equal sightings';
+COMMENT ON COLUMN cluster_objects.time IS 'Of the first sighting';
+COMMENT ON COLUMN cluster_objects.version IS 'Its resourceVersion; -1 if it had none, -2 for a list of names';
+COMMENT ON COLUMN cluster_objects.start_at IS 'From when this state holds';
+COMMENT ON COLUMN cluster_objects.declared IS 'From a manifest';
+COMMENT ON COLUMN cluster_objects.body IS 'With no labels either, the object was gone';
+COMMENT ON COLUMN cluster_objects.changed_keys IS 'The labels that differ from before, of a namespace or a workload';
+COMMENT ON COLUMN cluster_objects.repeats IS '[[time, version]] of the latest sightings after the first';
+
+CREATE TABLE object_lists (
+    time BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    kind TEXT COLLATE "C" NOT NULL,
+    namespace TEXT COLLATE "C" NOT NULL,
+    awaited JSONB NOT NULL,
+    CONSTRAINT object_lists_pkey PRIMARY KEY (cluster_id, kind, time, namespace)
+);
+COMMENT ON TABLE object_lists IS 'When all Nodes, or all quotas, were listed';
+COMMENT ON COLUMN object_lists.namespace IS 'Empty for the whole cluster';
+COMMENT ON COLUMN object_lists.awaited IS 'What it listed that was not stored yet';
+
+CREATE SEQUENCE node_states_id_seq;
+CREATE TABLE node_states (
+    id INTEGER NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    digest BYTEA NOT NULL,
+    allocatable TEXT NOT NULL,
+    amounts JSONB NOT NULL,
+    labels JSONB,
+    CONSTRAINT node_states_pkey PRIMARY KEY (id, cluster_id),
+    CONSTRAINT node_states_digest_cluster_id_key UNIQUE (digest, cluster_id)
+);
+COMMENT ON COLUMN node_states.allocatable IS 'JSON of the quantities';
+COMMENT ON COLUMN node_states.amounts IS 'The same as in sizes, with the allocatable as the request';
+COMMENT ON COLUMN node_states.labels IS 'Null if the sender left them out';
+
+CREATE TABLE node_intervals (
+    start_at BIGINT NOT NULL,
+    end_at BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    node_id INTEGER NOT NULL,
+    state_id INTEGER NOT NULL,
+    pool_state_id INTEGER NOT NULL,
+    present BOOLEAN NOT NULL,
+    CONSTRAINT node_intervals_pkey PRIMARY KEY (node_id, start_at, cluster_id)
+);
+COMMENT ON TABLE node_intervals IS 'Derived from cluster_objects. Those of a node that was sent cover all time';
+COMMENT ON COLUMN node_intervals.state_id IS '0 before anything is known';
+COMMENT ON COLUMN node_intervals.pool_state_id IS 'Without the hostname label, so that the nodes of a pool share it';
+COMMENT ON COLUMN node_intervals.present IS 'False before its creation and after its deletion';
+
+CREATE TABLE price_rules (
+    position INTEGER NOT NULL,
+    start_at BIGINT,
+    end_at BIGINT,
+    currency TEXT,
+    cluster TEXT COLLATE "C",
+    requirements JSONB NOT NULL,
+    node_hour NUMERIC,
+    prices JSONB NOT NULL,
+    written TEXT NOT NULL,
+    CONSTRAINT price_rules_pkey PRIMARY KEY (position)
+);
+COMMENT ON COLUMN price_rules.position IS 'The first rule that matches applies';
+COMMENT ON COLUMN price_rules.requirements IS '[[key, operator, values]] of the node selector';
+COMMENT ON COLUMN price_rules.prices IS '{resource: price}';
+COMMENT ON COLUMN price_rules.written IS 'JSON of the rule as it was sent';
+
+CREATE TABLE statements (
+    name TEXT COLLATE "C" NOT NULL,
+    created_at BIGINT NOT NULL,
+    clusters TEXT[],
+    namespaces TEXT[],
+    scopes JSONB NOT NULL,
+    workloads JSONB NOT NULL,
+    header TEXT NOT NULL,
+    reply TEXT NOT NULL,
+    lines TEXT NOT NULL,
+    CONSTRAINT statements_pkey PRIMARY KEY (name)
+);
+COMMENT ON COLUMN statements.clusters IS 'What its maker could see. Null for all';
+COMMENT ON COLUMN statements.namespaces IS 'Likewise';
+COMMENT ON COLUMN statements.scopes IS '[[cluster, namespace]] that it has pods of';
+COMMENT ON COLUMN statements.workloads IS '{cluster: [the newest id, the count]} of its clusters'' workloads';
+COMMENT ON COLUMN statements.header IS 'JSON of its window, parameters and prices';
+COMMENT ON COLUMN statements.reply IS 'JSON of the report as it was sent';
+COMMENT ON COLUMN statements.lines IS 'JSON of its exact figures, by group, cluster and namespace';

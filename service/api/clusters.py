@@ -7,14 +7,16 @@ from service.api.csv_export import listing_csv
 from service.api.parameters import Arguments, wants_csv
 from service.api.request_context import context
 from service.api.routing import Routes
-from service.inventory import clusters, nodes
+from service.inventory import clusters, node_listing, nodes
 from service.inventory.clusters import Cluster
-from service.inventory.nodes import Node, NodeName
+from service.inventory.node_listing import BY_NAME, ListedNode, NodeChoice
+from service.inventory.nodes import Node
 from service.inventory.paging import Listing
 from service.maintenance import removal
 
 routes = Routes("clusters", "Clusters and their nodes")
 
+LISTED_NODE_COLUMNS = ("cluster", "name", "pod_count", "allocatable", "allocated", "labels")
 NODE_COLUMNS = ("namespace", "name", "workload", "requests", "limits", "percent")
 
 
@@ -37,11 +39,15 @@ def forget_cluster(_: Arguments, name: str) -> None:
     removal.forget_cluster(context(), name)
 
 
-@routes.add("GET /nodes/<cluster>", parameters.PageParameters)
-def list_nodes(arguments: Arguments, cluster: str) -> Listing[NodeName] | Response:
-    """List the nodes that a cluster has had"""
-    listing = nodes.list_nodes(context(), cluster, arguments["limit"], arguments["cursor"])
-    return listing_csv("nodes", listing, ("cluster", "name")) if wants_csv(arguments) else listing
+@routes.add("GET /nodes/<cluster>", parameters.NodeListParameters)
+def list_nodes(arguments: Arguments, cluster: str) -> Listing[ListedNode] | Response:
+    """List the nodes that exist at one time, and how full they are
+
+    A node that was never sent is listed while it has pods, and always if there is no `at`.
+    """
+    choice = NodeChoice(arguments.get("at"), arguments.get("sort", BY_NAME))
+    listing = node_listing.list_nodes(context(), cluster, choice, arguments["limit"], arguments["cursor"])
+    return listing_csv("nodes", listing, LISTED_NODE_COLUMNS) if wants_csv(arguments) else listing
 
 
 @routes.add("GET /nodes/<cluster>/<name>", parameters.NodeParameters)

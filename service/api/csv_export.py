@@ -13,10 +13,12 @@ from flask import Response, request
 from service.errors import WarningMessage
 from service.inventory.paging import Listing
 from service.json_codec import to_json, to_plain
+from service.reports.dimensions import LABEL_FIELDS
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 # Scripts may read columns by position, so these come after all others, in this order.
-LAST_COLUMNS = {"unbounded_pod_hours": 1, "coverage": 2}
+LAST_COLUMNS = (".unbounded_pod_hours", "coverage", "state", "unbounded", "warnings")
+PREFIXES = {"resources": "", **{field: f"{kind}:" for field, kind in LABEL_FIELDS.items()}}
 ROWS_AT_ONCE = 500
 
 Row = Mapping[str, Any]
@@ -28,9 +30,7 @@ def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: 
     The samples have all their fields, and `texts` all their text.
     """
     columns = list(dict.fromkeys(column for row in samples for column, _ in _flatten(row)))
-    columns.sort(
-        key=lambda column: 0 if column.startswith("label:") else LAST_COLUMNS.get(column.rpartition(".")[2], 0)
-    )
+    columns.sort(key=lambda column: [":" not in column and column.endswith(last) for last in reversed(LAST_COLUMNS)])
     # Excel needs the mark to read UTF-8, and it trips up scripts, so only files that need it have it.
     mark = "" if all(to_json(each).isascii() for each in chain(columns, texts)) else "\ufeff"
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
@@ -64,7 +64,7 @@ def _lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 def _flatten(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in row.items():
         if isinstance(value, dict):
-            yield from _flatten(value, {"resources": "", "labels": "label:"}.get(prefix + key, f"{prefix}{key}."))
+            yield from _flatten(value, PREFIXES.get(prefix + key, f"{prefix}{key}."))
         else:
             yield prefix + key, value
 

@@ -1,7 +1,7 @@
 """`/metrics`, summed over all workers."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from flask import Blueprint, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Histogram, generate_latest
@@ -10,8 +10,11 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from service.api.request_context import context
+from service.history.sizes import PODS
 from service.ingest.receipts import IngestReceipt
 from service.inventory.clusters import list_clusters
+from service.inventory.live_requests import live_requests
+from service.kube.resources import COMPUTE, amounts_per_unit, in_order, unit_of
 
 blueprint = Blueprint("metrics", __name__)
 
@@ -66,10 +69,34 @@ class _Clusters(Collector):
         return staleness, by_namespace, live
 
 
+class _Requests(Collector):
+    """Likewise. A namespace with pods has series for cpu and memory in both states, so that alerts can compare."""
+
+    def collect(self) -> Iterable[Metric]:
+        live = live_requests(context())
+        for state, by_namespace, pods_that in (
+            ("reserved", live.reserved, "hold resources on a node"),
+            ("pending", live.pending, "wait for a node"),
+        ):
+            name, scope = f"podledger_namespace_{state}", ["cluster", "namespace"]
+            pods = GaugeMetricFamily(f"{name}_pods", f"Observed pods that {pods_that}.", labels=scope)
+            requests = GaugeMetricFamily(
+                f"{name}_requests", f"Requests of the pods that {pods_that}.", labels=[*scope, "resource", "unit"]
+            )
+            for labels in sorted(live.reserved.keys() | live.pending.keys()):
+                amounts: Mapping[str, int] = by_namespace.get(labels, {})
+                pods.add_metric(labels, amounts.get(PODS, 0))
+                for resource in in_order({*COMPUTE, *amounts} - {PODS}):
+                    value = amounts.get(resource, 0) / amounts_per_unit(resource)
+                    requests.add_metric([*labels, resource, unit_of(resource)], value)
+            yield from (pods, requests)
+
+
 @blueprint.get("/metrics")
 def metrics() -> Response:
     registry, grant = CollectorRegistry(), context().grant
     registry.register(_Clusters())
+    registry.register(_Requests())
     if grant.clusters is None and grant.namespaces is None:  # the counters are about every team's traffic
         shared = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
         registry.register(MultiProcessCollector(None) if shared else _this_process)  # type: ignore[no-untyped-call]

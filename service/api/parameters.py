@@ -9,25 +9,45 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
+from service.billing.statements import parse_name
+from service.calculator.explanation import WARNING_CODES
 from service.db.filters import Filters
 from service.errors import quoted
 from service.ingest.options import IngestOptions
 from service.inventory import paging
+from service.inventory.node_listing import NODE_ORDERS, parse_node_order
+from service.inventory.pod_states import STATES
 from service.inventory.pods import Origin
 from service.kube.breakdown import BreakdownOptions
 from service.kube.names import parse_cluster, parse_namespace
+from service.kube.qos import QosClass
 from service.kube.replicas import MAX_REPLICAS
-from service.kube.resources import parse_resources
+from service.kube.resources import COMPUTE, parse_resources
 from service.kube.selectors import parse_selector
 from service.kube.times import parse_time
 from service.kube.versions import Rules, parse_version
 from service.parsing.manifests import Defaults
-from service.reports.dimensions import DIMENSIONS, Dimension, parse_dimensions
+from service.reports import quotas
+from service.reports.dimensions import CHOICES, Dimension, parse_dimensions
 from service.reports.prices import parse_prices
 from service.reports.windows import STEPS, Window, read_window
 
 Arguments = dict[str, Any]
 
+FILTER_FIELDS = {
+    "cluster": "clusters",
+    "namespace": "namespaces",
+    "kind": "kinds",
+    "workload": "names",
+    "q": "search",
+    "node": "nodes",
+    "source": "sources",
+    "container": "containers",
+    **{
+        name: name
+        for name in ("selector", "namespace_selector", "workload_selector", "inherited_selector", "node_selector")
+    },
+}
 TIME_FORMS = "RFC 3339, a date, or epoch seconds or milliseconds"
 
 
@@ -166,9 +186,15 @@ class SelectorParameters(FormatParameters):
     selector = Parsed(parse_selector, "A Kubernetes label selector.", "team=data,tier notin (test)")
 
 
-class FilterParameters(SelectorParameters):
+class ClusterParameters(FormatParameters):
     cluster = Parsed(_names, "One name, or several with commas between.")
+
+
+class NamespaceParameters(ClusterParameters):
     namespace = Parsed(_names, "One name, or several with commas between.")
+
+
+class FilterParameters(NamespaceParameters, SelectorParameters):
     kind = Parsed(_names, "The workload's kind, or several with commas between.")
     workload = Parsed(_names, "The workload's name, or several with commas between.")
     q = fields.String(metadata={"description": "Part of the workload's `namespace/name`, in any case."})
@@ -178,11 +204,22 @@ class ListParameters(FilterParameters, PageParameters):
     pass
 
 
+class WorkloadListParameters(ListParameters):
+    warning = _choice(WARNING_CODES, "Only those whose pod has this warning.")
+    unbounded = _choice(COMPUTE, "Only those whose pod has no ceiling on this resource.")
+    qos = _choice(get_args(QosClass), "Only those whose pod has this QoS class.")
+    live = fields.Boolean(
+        metadata={"description": "Only those that have live or pending pods or a manifest in force, or neither."}
+    )
+
+
 class PodListParameters(ListParameters):
+    state = _choice(tuple(STATES), "`pending` pods wait for a node, and `running` ones hold resources on one.")
+    node = Parsed(_names, "The node's name, or several with commas between.")
     sort = _choice(("id", "-id"), "`-id` lists the newest first.")
 
 
-class WindowParameters(Parameters):
+class PeriodParameters(Parameters):
     start = fields.String(data_key="from", metadata={"description": f"Included. {TIME_FORMS}; a date is in `tz`."})
     end = fields.String(data_key="to", metadata={"description": "Left out. Default now."})
     window = fields.String(
@@ -191,8 +228,14 @@ class WindowParameters(Parameters):
         }
     )
     tz = Parsed(_zone, "The IANA time zone that days, weeks and months are cut in. Default UTC.", "Europe/Berlin")
+
+
+class PricedParameters(PeriodParameters):
+    prices = Parsed(parse_prices, "Per core-hour, GiB-hour or unit-hour, in place of all others.", "cpu=0.03")
+
+
+class WindowParameters(PricedParameters):
     source = Parsed(_sources, "`observed` for real pods only, or `declared` for manifests only.", "observed")
-    prices = Parsed(parse_prices, "Per core-hour, GiB-hour or unit-hour, in place of the server's.", "cpu=0.03")
 
 
 class StepParameters(WindowParameters):
@@ -200,10 +243,21 @@ class StepParameters(WindowParameters):
     peaks = _flag("`false` leaves peaks null, which is faster.", True)
 
 
-class GroupParameters(FilterParameters, WindowParameters):
-    group_by = Parsed(_dimensions, f"Any of {', '.join(DIMENSIONS)} and label:KEY. Default workload.", "namespace")
+class NodeFilterParameters(Parameters):
+    node = Parsed(_names, "The node's name, or several with commas between.")
+    node_selector = Parsed(parse_selector, "Selects by the node's labels at each moment.", "pool=spot")
+
+
+class GroupParameters(FilterParameters, WindowParameters, NodeFilterParameters):
+    group_by = Parsed(_dimensions, f"Any of {', '.join(CHOICES)}. Default workload.", "namespace")
     sort = fields.String(metadata={"description": "A field, with `-` for the largest first: `-cpu.request_hours`."})
     limit = _count("Only the top groups. `total` still covers all.", 1, paging.MAX_LIMIT)
+    container = Parsed(_names, "Only what this container reserves, or several with commas between.", "istio-proxy")
+    namespace_selector = Parsed(parse_selector, "Selects by the Namespace's labels at each moment.", "team=data")
+    workload_selector = Parsed(parse_selector, "Selects by the workload's own labels at each moment.", "team=data")
+    inherited_selector = Parsed(
+        parse_selector, "Selects by the pod's label, else its workload's, else its namespace's.", "team=data"
+    )
 
 
 class WorkloadReportParameters(StepParameters, SelectorParameters):
@@ -211,13 +265,46 @@ class WorkloadReportParameters(StepParameters, SelectorParameters):
 
 
 class ReportParameters(StepParameters, GroupParameters):
-    pass
+    idle = _choice(("separate", "share"), "Adds what the nodes cost beyond their pods: to the total, or to rows too.")
+    share = Parsed(_names, "Namespaces whose cost the others bear, with commas between.", "kube-system,monitoring")
+
+
+class CapacityParameters(ClusterParameters, PricedParameters, NodeFilterParameters):
+    group_by = Parsed(_dimensions, "Any of cluster, node and node_label:KEY. Default cluster.", "node_label:pool")
+    step = _choice(STEPS, "The length of a bucket.")
+    sort = fields.String(metadata={"description": "A field, with `-` for the largest first: `-idle_cost`."})
+    limit = _count("Only the top groups. `total` still covers all.", 1, paging.MAX_LIMIT)
+
+
+class QuotaParameters(NamespaceParameters, PeriodParameters):
+    sort = _choice(quotas.ORDERS, "By default the fullest come first.")
+    limit = _count("Only the first rows.", 1, paging.MAX_LIMIT)
+
+
+class NewStatementParameters(ReportParameters):
+    name = Parsed(parse_name, "What the statement is called.", "2026-11", required=True)
+
+    class Meta:
+        exclude = ("format",)
+
+
+class StatementListParameters(PageParameters):
+    class Meta:
+        exclude = ("format",)
+
+
+class StatementParameters(FormatParameters):
+    adjustments = _flag("With `format=csv`: the adjustments, in place of the frozen lines.", False)
 
 
 class NodeParameters(FormatParameters):
     at = Parsed(
         parse_time, f"{TIME_FORMS}. Default, and at most, the cluster's latest `as_of`.", "2026-12-01T00:00:00Z"
     )
+
+
+class NodeListParameters(NodeParameters, PageParameters):
+    sort = Parsed(parse_node_order, f"{NODE_ORDERS}, with `-` for the largest first.", "-cpu.request_percent")
 
 
 def wants_csv(arguments: Arguments) -> bool:
@@ -243,10 +330,7 @@ def ingest_options_of(arguments: Arguments) -> IngestOptions:
 
 
 def filters_of(arguments: Arguments) -> Filters:
-    get = arguments.get
-    return Filters(
-        get("cluster"), get("namespace"), get("kind"), get("workload"), get("q"), get("selector", ()), get("source")
-    )
+    return Filters(**{field: arguments[name] for name, field in FILTER_FIELDS.items() if name in arguments})
 
 
 def window_of(arguments: Arguments, now: int) -> Window:

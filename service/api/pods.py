@@ -17,7 +17,20 @@ from service.parsing.snapshot_lists import MAX_UIDS, read_snapshot_lists
 
 routes = Routes("pods", "Storing pods and manifests")
 
-CSV_COLUMNS = ("id", "cluster", "namespace", "kind", "name", "uid", "node", "source", "workload", "qos", "numeric")
+CSV_COLUMNS = (
+    "id",
+    "cluster",
+    "namespace",
+    "kind",
+    "name",
+    "uid",
+    "node",
+    "source",
+    "workload",
+    "qos",
+    "numeric",
+    "state",
+)
 NAMES = {"type": "array", "items": {"type": "string"}}
 UIDS = {
     "required": True,
@@ -25,13 +38,18 @@ UIDS = {
         "application/json": {
             "schema": {
                 "type": "object",
-                "required": ["uids"],
                 "additionalProperties": False,
                 "properties": {
-                    "uids": NAMES | {"maxItems": MAX_UIDS, "description": "Every pod in the snapshot."},
+                    "uids": NAMES
+                    | {
+                        "maxItems": MAX_UIDS,
+                        "description": "Every pod. Required without `nodes` or `resource_quotas`.",
+                    },
                     "limit_ranges": NAMES
                     | {"description": "Every LimitRange, as namespace/name. Others are forgotten."},
                     "runtime_classes": NAMES | {"description": "Every RuntimeClass. Others are forgotten."},
+                    "nodes": NAMES | {"description": "Every Node. Others are gone from then on."},
+                    "resource_quotas": NAMES | {"description": "Every ResourceQuota, as namespace/name. Likewise."},
                 },
             }
         }
@@ -58,7 +76,9 @@ def store_pod(arguments: Arguments) -> StoredItem:
 def list_pods(arguments: Arguments) -> Listing[StoredItem] | Response:
     """List stored pods and manifests"""
     filters, newest_first = filters_of(arguments), arguments.get("sort") == "-id"
-    listing = pods.list_items(context(), filters, arguments["limit"], arguments["cursor"], newest_first=newest_first)
+    listing = pods.list_items(
+        context(), filters, arguments["limit"], arguments["cursor"], arguments.get("state"), newest_first=newest_first
+    )
     return listing_csv("pods", listing, CSV_COLUMNS) if wants_csv(arguments) else listing
 
 
@@ -83,4 +103,4 @@ def complete_snapshot(arguments: Arguments) -> SnapshotReceipt:
     Give it the same `observed_at` as its pages. Open pods that it does not list are presumed gone.
     """
     arguments.setdefault("complete", "namespace" if "namespace" in arguments else "cluster")
-    return pipeline.complete_snapshot(context(), ingest_options_of(arguments), *read_snapshot_lists(read_body()))
+    return pipeline.complete_snapshot(context(), ingest_options_of(arguments), read_snapshot_lists(read_body()))

@@ -19,6 +19,7 @@ STATUSES: dict[type[PodledgerError], int] = {
     errors.UnauthenticatedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
     errors.UnavailableError: 503,

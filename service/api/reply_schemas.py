@@ -23,6 +23,7 @@ PUBLISHED_NAMES = {
     "ContainerSize": "BlockState",
     "FieldError": "Fault",
     "ItemHold": "Hold",
+    "ListedNode": "NodeName",
     "QuotaCheck": "Quota",
     "ReportReply": "Report",
     "RowReply": "Row",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import cache, partial
 from itertools import islice
-from typing import Annotated, NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict, cast
 
 from msgspec import Meta
 
@@ -14,10 +14,13 @@ from service.history.holds import HOUR
 from service.json_codec import to_json
 from service.kube.resources import Unit, amounts_per_unit, unit_of
 from service.kube.times import format_time
+from service.reports.capacity import CapacityReport
 from service.reports.changes import Change, ChangeRow, ChangesReport
 from service.reports.coverage import MAX_GAPS
 from service.reports.dimensions import GroupNames
+from service.reports.quotas import QuotaReport
 from service.reports.results import Report, ReportRow
+from service.reports.sort_figures import COST_FIELDS
 from service.reports.windows import Window
 
 Timestamp = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
@@ -39,11 +42,15 @@ class ResourceFigures(TypedDict):
     cost: NotRequired[Annotated[float, Meta(description="Only when this resource has a price.")]]
 
 
-class RowCost(TypedDict, total=False):
-    cost: Annotated[float, Meta(description="Only when there are prices.")]
+class OptionalFigures(TypedDict, total=False):
+    cost: Annotated[float, Meta(description="Its own. Only when there are prices.")]
+    idle_cost: Annotated[float, Meta(description="With `idle`: its part of what the nodes cost beyond their pods.")]
+    shared_cost: Annotated[float, Meta(description="Its part of what the namespaces in `share` cost.")]
+    total_cost: Annotated[float, Meta(description="The three together.")]
+    container_hours: Annotated[float, Meta(description="With the filter `container`, and in rows by container.")]
 
 
-class RowReply(GroupNames, RowCost):
+class RowReply(GroupNames, OptionalFigures):
     """One group in one bucket, with the names that `group_by` asks for."""
 
     time: Timestamp
@@ -75,6 +82,7 @@ class ReportHeader(Span):
         Meta(description="Observed pods count up to here. Of several clusters or namespaces, the oldest."),
     ]
     groups: NotRequired[Annotated[int, Meta(description="How many there are before `limit`.")]]
+    currency: NotRequired[Annotated[str, Meta(description="That of the stored prices, if they were used.")]]
     coverage: CoverageReply
     warnings: Annotated[list[WarningMessage], Meta(description="What the report lacks, if anything.")]
 
@@ -123,26 +131,29 @@ class ChangesReportReply(ReportHeader):
     rows: list[ChangeRowReply]
 
 
+AnyReport = Report | ChangesReport | CapacityReport | QuotaReport
+
+
 def report_json(report: Report) -> Iterator[bytes]:
     """Yields a ReportReply in pieces, so that its rows are never all in memory."""
-    (total,) = row_replies(report, [report.total])
-    reply: ReportReply = {**_header(report), "step": report.step, "total": total, "rows": []}
+    (total,) = row_replies(report.window, [report.total])
+    reply: ReportReply = {**header_of(report), "step": report.step, "total": total, "rows": []}
     yield to_json(reply).removesuffix(b"]}")
-    rows, comma = row_replies(report, report.rows), b""
+    rows, comma = row_replies(report.window, report.rows), b""
     while some := list(islice(rows, ROWS_AT_ONCE)):
         yield comma + to_json(some)[1:-1]
         comma = b","
     yield b"]}"
 
 
-def row_replies(report: Report, rows: Iterable[ReportRow]) -> Iterator[RowReply]:
-    timestamp = cache(partial(format_time, zone=report.window.zone))  # every group has the same edges
+def row_replies(window: Window, rows: Iterable[ReportRow]) -> Iterator[RowReply]:
+    timestamp = cache(partial(format_time, zone=window.zone))  # every group has the same edges
     return (_row(row, timestamp) for row in rows)
 
 
 def changes_reply(report: ChangesReport) -> ChangesReportReply:
     return {
-        **_header(report),
+        **header_of(report),
         "previous": _span(report.previous),
         "cut": [
             {"cluster": scope.cluster.name, "namespace": scope.namespace, **_span(later), "previous": _span(earlier)}
@@ -157,7 +168,7 @@ def _span(window: Window) -> Span:
     return {"from": format_time(window.start, window.zone), "to": format_time(window.end, window.zone)}
 
 
-def _header(report: Report | ChangesReport) -> ReportHeader:
+def header_of(report: AnyReport) -> ReportHeader:
     timestamp, coverage = partial(format_time, zone=report.window.zone), report.coverage
     gaps: list[ScopeSpan] = [
         {"cluster": scope.cluster.name, "namespace": scope.namespace, "from": timestamp(start), "to": timestamp(end)}
@@ -172,11 +183,15 @@ def _header(report: Report | ChangesReport) -> ReportHeader:
     }
     if report.groups is not None:
         header["groups"] = report.groups
+    if report.currency:
+        header["currency"] = report.currency
     return header
 
 
 def _row(row: ReportRow, timestamp: Callable[[int], str]) -> RowReply:
-    cost: RowCost = {} if row.cost is None else {"cost": float(row.cost)}
+    more = {name: float(cost) for name in COST_FIELDS if (cost := getattr(row, name)) is not None}
+    if row.container_seconds is not None:
+        more["container_hours"] = row.container_seconds / HOUR
     return {
         "time": timestamp(row.start),
         "end": timestamp(row.end),
@@ -184,7 +199,7 @@ def _row(row: ReportRow, timestamp: Callable[[int], str]) -> RowReply:
         "pod_hours": row.pod_seconds / HOUR,
         "pods_peak": row.pods_peak,
         "resources": {name: _figures(row, name) for name in row.resources},
-        **cost,
+        **cast(OptionalFigures, more),
     }
 
 

@@ -5,15 +5,23 @@ from collections.abc import Iterable
 from flask import Response
 
 from service.api import parameters
+from service.api.capacity_replies import CapacityReply, QuotaRowReply, QuotasReply, capacity_reply, quotas_reply
 from service.api.csv_export import Row, streamed_csv, with_warnings
-from service.api.parameters import Arguments, wants_csv
-from service.api.report_replies import ChangesReportReply, ReportReply, changes_reply, report_json, row_replies
+from service.api.parameters import Arguments, filters_of, wants_csv, window_of
+from service.api.report_replies import (
+    AnyReport,
+    ChangesReportReply,
+    ReportReply,
+    changes_reply,
+    report_json,
+    row_replies,
+)
 from service.api.request_context import context, report_request
 from service.api.routing import Routes
 from service.api.workloads import WORKLOAD
 from service.db.workloads import WorkloadPath
-from service.reports import changes, reservations
-from service.reports.changes import ChangesReport
+from service.reports import capacity, changes, quotas, reservations
+from service.reports.dimensions import CLUSTER
 from service.reports.results import Report
 
 routes = Routes("reports", "What was reserved over time")
@@ -39,6 +47,27 @@ def changes_report(arguments: Arguments) -> ChangesReportReply | Response:
     return _csv("changes", report, reply["rows"], reply["rows"] or [reply["total"]], reply["rows"])
 
 
+@routes.add("GET /reports/capacity", parameters.CapacityParameters)
+def capacity_report(arguments: Arguments) -> CapacityReply | Response:
+    """How full the nodes were, and what their idle part cost"""
+    report = capacity.capacity_report(context(), report_request({"group_by": (CLUSTER,)} | arguments))
+    reply = capacity_reply(report)
+    if not wants_csv(arguments):
+        return reply
+    return _csv("capacity", report, reply["rows"], reply["rows"] or [reply["total"]], reply["rows"])
+
+
+@routes.add("GET /reports/quotas", parameters.QuotaParameters)
+def quota_report(arguments: Arguments) -> QuotasReply | Response:
+    """How near each ResourceQuota came to its limits, and what they could be"""
+    window, order = window_of(arguments, context().now), arguments.get("sort", quotas.ORDERS[0])
+    report = quotas.quota_report(context(), window, filters_of(arguments), order, arguments.get("limit"))
+    reply = quotas_reply(report)
+    if not wants_csv(arguments):
+        return reply
+    return _csv("quotas", report, reply["rows"], [dict.fromkeys(QuotaRowReply.__annotations__)], reply["rows"])
+
+
 @routes.add(f"GET {WORKLOAD}/report", parameters.WorkloadReportParameters)
 def workload_report(arguments: Arguments, **path: str) -> ReportReply | Response:
     """One workload's hours, averages and peaks per bucket"""
@@ -52,11 +81,11 @@ def _streamed(report: Report, arguments: Arguments) -> Response:
         return Response(report_json(report), content_type="application/json")
     rows, samples = report.rows, report.rows.samples() if report.rows else [report.total]
     names = (group.names for group in rows.groups)
-    return _csv("report", report, row_replies(report, rows), row_replies(report, samples), names)
+    return _csv("report", report, row_replies(report.window, rows), row_replies(report.window, samples), names)
 
 
 def _csv(
-    name: str, report: Report | ChangesReport, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]
+    name: str, report: AnyReport, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]
 ) -> Response:
     coverage = {"coverage": float(report.coverage.fraction)}
     rows, samples = ({**row, **coverage} for row in rows), ({**row, **coverage} for row in samples)

@@ -4,7 +4,10 @@ from flask import current_app, g
 
 from service.api.parameters import Arguments, filters_of, window_of
 from service.auth.context import Context
+from service.errors import ForbiddenError
 from service.reports.request import ReportRequest
+
+SAME_NAME = ("group_by", "step", "sort", "limit", "peaks", "prices", "idle", "share")
 
 
 def context() -> Context:
@@ -13,10 +16,24 @@ def context() -> Context:
     return current
 
 
+def require_agreed_shares(arguments: Arguments) -> None:
+    """A team that could choose what to share, or at what prices, could work out what the other teams reserve."""
+    agreed = current_app.extensions["settings"].shared_namespaces
+    if agreed is None or context().grant.namespaces is None or not arguments.keys() & {"idle", "share"}:
+        return
+    if "prices" in arguments or set(arguments.get("share", agreed)) != agreed:
+        raise ForbiddenError(f"this token may share only share={','.join(sorted(agreed))}, at the service's own prices")
+
+
 def report_request(arguments: Arguments) -> ReportRequest:
+    require_agreed_shares(arguments)
+    return unchecked_report_request(arguments)
+
+
+def unchecked_report_request(arguments: Arguments) -> ReportRequest:
     return ReportRequest(
         window_of(arguments, context().now),
         filters_of(arguments),
-        prices=arguments.get("prices", current_app.extensions["settings"].prices),
-        **{name: arguments[name] for name in ("group_by", "step", "sort", "limit", "peaks") if name in arguments},
+        server_prices=current_app.extensions["settings"].prices,
+        **{name: arguments[name] for name in SAME_NAME if name in arguments},
     )

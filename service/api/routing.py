@@ -34,10 +34,19 @@ class Routes:
         scope: str = "read",
         status: int = 200,
         body: Mapping[str, Any] | None = None,
+        conflict: bool = False,
     ) -> Callable[[View], View]:
         """The view returns a typed value to send as JSON, a Response in another format, or None for no content."""
         method, rule = route.split()
-        errors = [401, 403, 422, 503, *([404] if "<" in rule else []), *([400, 413] if body else [])]
+        errors = [
+            401,
+            403,
+            422,
+            503,
+            *([404] if "<" in rule else []),
+            *([400, 413] if body else []),
+            *([409] if conflict else []),
+        ]
 
         def register(view: View) -> View:
             @wraps(view)

@@ -8,7 +8,7 @@ from flask import Flask, Response
 from flask_smorest import Api
 from flask_swagger_ui import get_swaggerui_blueprint
 
-from service.api import calculate, clusters, pods, problems, reports, workloads
+from service.api import calculate, clusters, pods, prices, problems, reports, statements, workloads
 from service.api.routing import reply_schemas
 
 DOCS_PATH = "/docs"
@@ -17,6 +17,7 @@ ERRORS = {
     401: "A token is needed, or this one is not valid.",
     403: "The token does not allow this.",
     404: "No such thing is stored, or the token may not see it.",
+    409: "The name is taken.",
     413: "The body is over a limit.",
     422: "A parameter or a value is wrong. Nothing was stored.",
     503: "The database is unavailable. Send the same request again after `Retry-After` seconds.",
@@ -40,7 +41,7 @@ def register_api(app: Flask) -> None:
     about = {"description": "What Kubernetes reserves for each pod, why, and for how long."}
     api = _Api(app, spec_kwargs={"info": about, "security": [{}, {"token": []}]})
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
-    for module in (calculate, pods, workloads, reports, clusters):
+    for module in (calculate, pods, workloads, reports, prices, statements, clusters):
         api.register_blueprint(module.routes.blueprint)
     for name, schema in reply_schemas.components().items():
         api.spec.components.schema(name, schema)

@@ -11,20 +11,34 @@ from service.db.workloads import WorkloadPath
 from service.inventory import revisions, workloads
 from service.inventory.paging import Listing
 from service.inventory.revisions import Revision
-from service.inventory.workloads import StoredWorkload
+from service.inventory.workloads import StateFilters, StoredWorkload
 from service.maintenance import removal
 
 routes = Routes("workloads", "Workloads and their revisions")
 
 WORKLOAD = "/workloads/<cluster>/<namespace>/<kind>/<path:name>"
-CSV_COLUMNS = ("cluster", "namespace", "kind", "name", "source", "replicas", "qos", "numeric")
+CSV_COLUMNS = (
+    "cluster",
+    "namespace",
+    "kind",
+    "name",
+    "source",
+    "replicas",
+    "qos",
+    "numeric",
+    "unbounded",
+    "warnings",
+)
 REVISION_COLUMNS = ("revision", "time", "source", "replicas", "requests", "limits", "changes")
 
 
-@routes.add("GET /workloads", parameters.ListParameters)
+@routes.add("GET /workloads", parameters.WorkloadListParameters)
 def list_workloads(arguments: Arguments) -> Listing[StoredWorkload] | Response:
     """Search workloads"""
-    listing = workloads.list_workloads(context(), filters_of(arguments), arguments["limit"], arguments["cursor"])
+    wanted = StateFilters(*map(arguments.get, StateFilters._fields))
+    listing = workloads.list_workloads(
+        context(), filters_of(arguments), arguments["limit"], arguments["cursor"], wanted
+    )
     return listing_csv("workloads", listing, CSV_COLUMNS) if wants_csv(arguments) else listing
 
 

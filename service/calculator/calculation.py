@@ -60,7 +60,7 @@ def calculate(
         raise TooLargeError(
             f"up to {limits.CALCULATED_OBJECTS:,} pods and templates are calculated at once: send fewer"
         )
-    calculator = Calculator(options, [*remembered, *(found for _, found in contents.cluster_objects)])
+    calculator = Calculator(options, [*remembered, *contents.policies])
     groups, quotas = [], []
     for document in (*contents.with_pods, *(each for each in parsed.documents if each.kind == "ResourceQuota")):
         try:

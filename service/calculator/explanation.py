@@ -18,6 +18,12 @@ from service.kube.replicas import Replicas
 from service.kube.resources import ResourceList, difference, ordered
 from service.parsing.manifests import Manifest
 
+WARNING_CODES = (
+    *("no-requests", "limit-not-a-ceiling", "init-dictates-reservation", "memory-in-millibytes"),
+    *("unknown-resources-key", "unknown-runtime-class", "overhead-without-runtime-class", "resize-infeasible"),
+    *("field-ignored", "downward-needs-allocatable", "downward-unknown-container", "daemonset-nodes-unknown"),
+)
+
 Defaulted = Annotated[
     dict[str, str], Meta(description="Where each value that was not written came from, by `requests.cpu` and so on.")
 ]

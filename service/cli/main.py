@@ -25,7 +25,7 @@ class _LazyCommand(NamedTuple):
 COMMANDS = {
     "serve": _LazyCommand("serve", "migrate the database and run the service"),
     "calc": _LazyCommand("calc", "print what manifests reserve, or what a change to them costs, with no server"),
-    "collect": _LazyCommand("collect", "watch a cluster and send its pods to the service"),
+    "collect": _LazyCommand("collect", "watch a cluster and send its pods, nodes and quotas to the service"),
     "push": _LazyCommand("push", "send files, folders or standard input to the service"),
     "report": _LazyCommand("report", "print a report from the service, as a table or CSV"),
     "token": _LazyCommand("token", "create, list and revoke access tokens"),

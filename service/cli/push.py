@@ -32,7 +32,9 @@ EXITS_HELP = "Exits with 1 if objects were skipped for errors, and with 2 if it 
 @click.option("--name", help="for an object that has none, such as a bare pod spec")
 @click.option("--nodes", type=whole_number(0, MAX_REPLICAS), metavar="N", help="how many nodes a DaemonSet runs on")
 @click.option(
-    "--complete", type=click.Choice(["cluster", "namespace"]), help="these are all of its pods, so the others are gone"
+    "--complete",
+    type=click.Choice(["cluster", "namespace"]),
+    help="these are all of its pods, so the others are gone; likewise nodes and quotas, if there are any",
 )
 @click.option("--allow-empty", is_flag=True, help="a complete snapshot may have no pods")
 @click.option(

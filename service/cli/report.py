@@ -6,8 +6,10 @@ from collections.abc import Callable
 import click
 import msgspec
 
+from service.cli.capacity_table import capacity_section
 from service.cli.client_options import token_option, url_option
 from service.cli.command import Command
+from service.cli.quota_table import quota_section
 from service.cli.report_table import report_section
 from service.client.api import RefusedError, ServiceClient
 from service.errors import FieldError
@@ -20,18 +22,45 @@ PARAMETERS = {
     "to": "left out (default now)",
     "step": "a row per hour, day, week or month",
     "tz": "the IANA time zone that days are cut in (default UTC)",
-    "group_by": "any of cluster, namespace, workload (the default), kind, node, source and label:KEY, with commas",
+    "group_by": "any of cluster, namespace, workload (the default), kind, node, source, container, label:KEY,"
+    " workload_label:KEY, namespace_label:KEY, inherited_label:KEY and node_label:KEY, with commas between",
     "cluster": "one name, or several with commas between",
     "namespace": "likewise",
     "kind": "likewise, of the workload",
     "workload": "likewise",
-    "selector": "a Kubernetes label selector",
+    "node": "likewise",
+    "container": "likewise: only what these containers reserve",
+    "selector": "a Kubernetes label selector, on the pod's labels",
+    "workload_selector": "likewise, on its workload's",
+    "namespace_selector": "likewise, on its Namespace's",
+    "inherited_selector": "likewise, on the first of those three that has the key",
+    "node_selector": "likewise, on its node's",
     "source": "observed for real pods only, or declared for manifests only",
-    "sort": "a name or a figure, with - for the largest first (default -cpu.request_hours)",
+    "sort": "a name or a figure, with - for the largest first, such as -total_cost (default -cpu.request_hours)",
     "limit": "only the top groups",
     "prices": "per core-hour, GiB-hour or unit-hour, such as cpu=0.03,memory=0.004",
+    "idle": "adds what the nodes cost beyond their pods: separate puts it in the total, and share in the rows too",
+    "share": "namespaces whose cost the others bear, with commas between",
 }
 SHORT_FLAGS = {"namespace": ["-n"], "selector": ["-l"]}
+# Scripts may abbreviate these, so no other flag may make an abbreviation of one ambiguous.
+FIRST_FLAGS = (
+    *("--help", "--url", "--token", "--output", "--format", "--window", "--from", "--to", "--step", "--tz"),
+    *("--group-by", "--cluster", "--namespace", "--kind", "--workload", "--selector", "--sort", "--limit", "--prices"),
+)
+
+
+class ReportCommand(Command):
+    """Takes `--name` for `--namespace`, although `--namespace-selector` starts so too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(map(_expand_first_flag, args)))
+
+
+def _expand_first_flag(argument: str) -> str:
+    prefix, equals, value = argument.partition("=")
+    matches = [flag for flag in FIRST_FLAGS if flag.startswith(prefix)]
+    return matches[0] + equals + value if len(matches) == 1 else argument
 
 
 def _flag(parameter: str) -> str:
@@ -44,25 +73,38 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command(cls=Command, epilog="Write --sort=-name or --sort=-label:KEY with the =, since -n and -l are flags.")
+@click.command(
+    cls=ReportCommand, epilog="Write --sort=-name or --sort=-label:KEY with the =, since -n and -l are flags."
+)
 @url_option
 @token_option
+@click.option(
+    "--capacity", is_flag=True, help="how full the nodes were, by cluster (the default), node or node_label:KEY"
+)
+@click.option("--quotas", is_flag=True, help="how near each ResourceQuota came to its limits, the fullest first")
 @_parameter_options
 @click.option("-o", "--output", "--format", type=click.Choice(["table", "csv", "json"]), default="table")
-def report_command(url: str, token: str | None, output: str, **flags: str | None) -> None:
+def report_command(url: str, token: str | None, capacity: bool, quotas: bool, output: str, **flags: str | None) -> None:
+    if capacity and quotas:
+        raise click.UsageError("argument --quotas: not allowed with argument --capacity")
+    path, section_of = "/v1/reports", report_section
+    if capacity:
+        path, section_of = "/v1/reports/capacity", capacity_section
+    elif quotas:
+        path, section_of = "/v1/reports/quotas", quota_section
     client = ServiceClient(url, token)
     query = {name: flags[name] for name in PARAMETERS}
     try:
         if output == "csv":
-            text, warnings = client.get_csv("/v1/reports", query)
+            text, warnings = client.get_csv(path, query)
             sys.stdout.buffer.write(text)
             for warning in warnings:
                 print(f"podledger: warning: {printable(warning)}", file=sys.stderr)
         elif output == "json":
-            reply = msgspec.json.encode(client.get_json("/v1/reports", query))
+            reply = msgspec.json.encode(client.get_json(path, query))
             sys.stdout.buffer.write(msgspec.json.format(reply) + b"\n")
         else:
-            print(as_text([report_section(client.get_json("/v1/reports", query))]), end="")
+            print(as_text([section_of(client.get_json(path, query))]), end="")
     except RefusedError as refusal:
         errors = [FieldError(_flag(e.field), e.message) if e.field in PARAMETERS else e for e in refusal.errors]
         raise RefusedError(refusal.status, errors) from None

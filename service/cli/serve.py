@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from service import demo
 from service.api.access import is_loopback
 from service.auth.context import Context
 from service.auth.tokens import list_tokens
@@ -15,6 +14,7 @@ from service.cli.command import Command
 from service.cli.database import data_dir_option, load_settings, open_database
 from service.cli.gunicorn_server import GunicornServer, shared_metrics
 from service.db.database import Database
+from service.demo.filling import fill_demo
 from service.errors import InvalidError
 from service.logs import log_as_json
 from service.reports.prices import Prices, parse_prices
@@ -39,7 +39,9 @@ DEFAULT_WORKERS = min(os.cpu_count() or 1, 4)
 @click.option(
     "--prices", type=ParsedBy(parse_prices), metavar="cpu=N,memory=N", help="per core-hour, GiB-hour or unit-hour"
 )
-@click.option("--demo", "is_demo", is_flag=True, help="serve 30 days of a generated fleet, from a database of its own")
+@click.option(
+    "--demo", "is_demo", is_flag=True, help="serve a generated fleet since last month, from a database of its own"
+)
 @click.option("--require-token", is_flag=True, help="refuse everyone until a token exists, instead of admitting them")
 @click.option(
     "--allow-anonymous", is_flag=True, help="with no tokens, let anyone who can reach --host read, write and delete"
@@ -60,10 +62,10 @@ def serve_command(
     settings = replace(settings, prices=prices or settings.prices, allow_anonymous=allow_anonymous)
     if is_demo:
         settings = replace(settings, database_url=None, database_read_url=None, data_dir=settings.data_dir / "demo")
-        settings = replace(settings, demo=True, prices=settings.prices or demo.PRICES)
+        settings = replace(settings, demo=True)
     with shared_metrics(), open_database(settings, share=False) as database:
         if is_demo:
-            demo.fill_demo(Context(database))
+            fill_demo(Context(database), with_price_rules=not settings.prices)  # stored rules would beat --prices
         from service.app import create_app  # only now that the metrics have their folder
 
         if not (require_token or allow_anonymous or is_loopback(host)):

@@ -85,9 +85,9 @@ class ServiceClient:
     def ingest(self, query: QueryString, body: bytes) -> IngestReply:
         return self._post("/v1/ingest", query, body, IngestReply)
 
-    def complete_snapshot(self, query: QueryString, lists: Mapping[str, list[str]]) -> SnapshotReply:
-        """Ends the pods that `lists["uids"]` misses."""
-        return self._post("/v1/snapshots", query, msgspec.json.encode(lists), SnapshotReply)
+    def complete_snapshot(self, query: QueryString, body: bytes) -> SnapshotReply:
+        """Ends the pods, and the other objects, that the lists in the body miss."""
+        return self._post("/v1/snapshots", query, body, SnapshotReply)
 
     def get_csv(self, path: str, query: QueryString) -> tuple[bytes, list[str]]:
         """Gives the file, and the warnings that came with it."""

@@ -6,7 +6,7 @@ The models of the `kubernetes` package are slow to build, and its watch mishandl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import msgspec
@@ -20,8 +20,9 @@ from service.kube.versions import parse_version
 CONNECT_SECONDS = 10
 READ_SECONDS = 70  # the API server gives up on a list after 60
 OVERDUE_SECONDS = 5
-UNAUTHORIZED, FORBIDDEN, GONE = 401, 403, 410
+UNAUTHORIZED, FORBIDDEN, NOT_FOUND, GONE = 401, 403, 404, 410
 GATEWAY_STATUSES = (502, 504)
+JSON = "application/json"
 
 KubeObject = dict[str, Any]
 
@@ -36,6 +37,26 @@ class ApiServerError(UnavailableError):
 
 class WatchCutError(ApiServerError):
     """A watch was ended by something other than the API server's own word."""
+
+
+def is_denial(error: BaseException) -> bool:
+    """Tells whether RBAC forbids the request, or the cluster does not serve the kind."""
+    return isinstance(error, ApiServerError) and error.status in (FORBIDDEN, NOT_FOUND)
+
+
+class Collection(NamedTuple):
+    """What to list or watch."""
+
+    path: str
+    metadata_only: bool = False
+    only_name: str | None = None
+
+    @property
+    def selector(self) -> dict[str, str]:
+        return {"fieldSelector": f"metadata.name={self.only_name}"} if self.only_name else {}
+
+    def accept(self, partial_kind: str = "PartialObjectMetadata") -> str:
+        return f"{JSON};as={partial_kind};g=meta.k8s.io;v=v1,{JSON}" if self.metadata_only else JSON
 
 
 class ListMeta(Struct, rename={"resource_version": "resourceVersion", "next_page": "continue"}):
@@ -80,26 +101,36 @@ class ApiServer:
             raise ApiServerError(str(error)) from None
         self.version = version
 
-    def pages(self, path: str, size: int) -> Iterator[ListPage]:
+    def reload_credentials(self) -> None:
+        """Makes the next request read the kubeconfig again."""
+        self._reload = True
+
+    def pages(self, collection: Collection, size: int) -> Iterator[ListPage]:
         """Yields the pages of one consistent list. Raises rather than stop short."""
-        yield (page := self._page(path, {"limit": size}, READ_SECONDS))
+        yield (page := self._page(collection, {"limit": size}, READ_SECONDS))
         while token := page.metadata.next_page:
-            yield (page := self._page(path, {"limit": size, "continue": token}, READ_SECONDS))
+            yield (page := self._page(collection, {"limit": size, "continue": token}, READ_SECONDS))
 
-    def newest_resource_version(self, path: str) -> str:
+    def get(self, collection: Collection) -> KubeObject:
+        """Reads the one object that the collection names."""
+        with self._get(f"{collection.path}/{collection.only_name}", {}, READ_SECONDS, collection.accept()) as response:
+            return msgspec.json.decode(response.read(), type=KubeObject)
+
+    def newest_resource_version(self, collection: Collection) -> str:
         """Reads the current resourceVersion from etcd, so it fails while the API server is cut off from that."""
-        return self._page(path, {"limit": 1}, OVERDUE_SECONDS).metadata.resource_version
+        return self._page(collection, {"limit": 1}, OVERDUE_SECONDS).metadata.resource_version
 
-    def watch(self, path: str, resource_version: str, seconds: int) -> Iterator[WatchEvent]:
+    def watch(self, collection: Collection, resource_version: str, seconds: int) -> Iterator[WatchEvent]:
         """Yields events until the server ends the watch after `seconds`. A longer silence is a dead connection."""
         query = {
             "watch": "true",
             "resourceVersion": resource_version,
             "allowWatchBookmarks": "true",
             "timeoutSeconds": seconds,
+            **collection.selector,
         }
         try:
-            with self._get(path, query, seconds + OVERDUE_SECONDS) as response:
+            with self._get(collection.path, query, seconds + OVERDUE_SECONDS, collection.accept()) as response:
                 for line in response:
                     event = msgspec.json.decode(line, type=WatchEvent)
                     if event.type == "ERROR":
@@ -114,14 +145,17 @@ class ApiServer:
         # The API server's own word, so whatever its code, no proxy cut the watch.
         raise ApiServerError(f"the watch ended: {event.object.get('message')}", event.object.get("code", 500))
 
-    def _page(self, path: str, query: dict[str, Any], seconds: float) -> ListPage:
-        with self._get(path, query, seconds) as response:
+    def _page(self, collection: Collection, query: dict[str, Any], seconds: float) -> ListPage:
+        accept = collection.accept("PartialObjectMetadataList")
+        with self._get(collection.path, query | collection.selector, seconds, accept) as response:
             return msgspec.json.decode(response.read(), type=ListPage)
 
     @contextmanager
-    def _get(self, path: str, query: dict[str, Any], seconds: float) -> Iterator[urllib3.BaseHTTPResponse]:
+    def _get(
+        self, path: str, query: dict[str, Any], seconds: float, accept: str = JSON
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
         credentials, headers = self._current_credentials()
-        headers |= {"Accept": "application/json", "User-Agent": "podledger-collect"}
+        headers |= {"Accept": accept, "User-Agent": "podledger-collect"}
         if "watch" in query:
             headers["Connection"] = "close"  # a proxy may limit a connection's age, so the next watch gets a new one
         else:
@@ -137,7 +171,7 @@ class ApiServer:
             )
             try:
                 if response.status != 200:
-                    self._reload |= response.status in (UNAUTHORIZED, FORBIDDEN)
+                    self._reload |= response.status == UNAUTHORIZED
                     reason = _reason(response.read())
                     raise ApiServerError(f"the API server answered {response.status}: {reason}", response.status)
                 yield response

@@ -2,18 +2,33 @@
 
 import threading
 import zlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, NamedTuple, Self
 
 import msgspec
 
+from service.kube.cluster_objects import ObjectKey
+
 OVERHEAD_BYTES = 200  # what Python needs for a batch, beside its payload
 BYTES_PER_UID = 100
+BYTES_PER_KEY = 250
 MAX_REQUEST_BYTES = 4 * 2**20
 
-PolicyNames = Callable[[], dict[str, list[str]]]  # gives the LimitRanges and RuntimeClasses that exist, by body field
+PolicyNames = Callable[[], dict[str, set[ObjectKey]]]  # gives the LimitRanges and RuntimeClasses that exist, by kind
+
+
+class Partition(Enum):
+    """A part of the buffer that no other can crowd. Its value is its size, as a multiple of the capacity."""
+
+    POD_EVENTS = 1
+    POD_LISTS = 1 / 2
+    QUOTAS = 1 / 4
+    CLUSTER_OBJECTS = 1 / 16
+    LABEL_EVENTS = 1 / 8
+    LABEL_LISTS = 1 / 64  # small, since everything that is seen later queues behind what is in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,54 +66,70 @@ class SnapshotBatch:
         return OVERHEAD_BYTES + BYTES_PER_UID * len(self.uids)
 
 
-AnyBatch = EventBatch | SnapshotBatch
+@dataclass(frozen=True, slots=True)
+class ObjectListBatch:
+    """The names in a list of Nodes or ResourceQuotas that was read to its end. It is queued behind the list's pages."""
+
+    time: int
+    kind: str
+    keys: set[ObjectKey]
+
+    @property
+    def size(self) -> int:
+        return OVERHEAD_BYTES + BYTES_PER_KEY * len(self.keys)
 
 
-def is_deletion(line: bytes) -> bool:
-    """Tells whether a line of an EventBatch is a DELETED event."""
-    return bool(msgspec.json.decode(line)["type"] == "DELETED")
+AnyBatch = EventBatch | SnapshotBatch | ObjectListBatch
+
+
+def deleted_kind(line: bytes) -> str | None:
+    """Gives the kind of the object in a line of an EventBatch, if it is a DELETED event."""
+    event = msgspec.json.decode(line)
+    return event["object"]["kind"] if event["type"] == "DELETED" else None
 
 
 class _QueuedBatch(NamedTuple):
     batch: AnyBatch
-    is_event: bool
+    partition: Partition
 
 
 class SendBuffer:
-    """Holds each batch until the service has it.
-
-    Watch events and list pages each have their own room, since a long list can wait and events cannot.
-    """
+    """Holds each batch until the service has it, in one queue. An empty partition takes a batch of any size."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._queue: deque[_QueuedBatch] = deque()
-        self._event_bytes = self._list_bytes = 0
+        self._used_bytes: Counter[Partition] = Counter()
         self._closed = False
         self._changed = threading.Condition()
 
-    def try_add_event(self, batch: AnyBatch) -> bool:
-        """Adds a watch event without waiting. False if there is no room."""
+    def try_add(self, batch: AnyBatch, partition: Partition) -> bool:
+        """Adds a batch without waiting. False if the partition is full."""
         with self._changed:
-            if self._event_bytes and self._event_bytes + batch.size > self.capacity:
+            if (
+                self._used_bytes[partition]
+                and self._used_bytes[partition] + batch.size > self.capacity * partition.value
+            ):
                 return False
-            self._append(batch, is_event=True)
+            if not self._closed:
+                self._queue.append(_QueuedBatch(batch, partition))
+                self._used_bytes[partition] += batch.size
+                self._changed.notify_all()
             return True
 
-    def add_list_page(self, batch: AnyBatch) -> None:
-        """Waits for room, and adds a page of a list, or another batch that can wait."""
+    def add(self, batch: AnyBatch, partition: Partition) -> None:
+        """Adds a batch, as soon as there is room."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._list_bytes or self._list_bytes + batch.size <= self.capacity // 2)
-            self._append(batch, is_event=False)
+            self._changed.wait_for(lambda: self.try_add(batch, partition))
 
     def oldest(self) -> list[AnyBatch]:
-        """Waits for one request's worth, a snapshot or a run of events, and leaves it in the buffer."""
+        """Waits for one request's worth, a list of names or a run of events, and leaves it in the buffer."""
         with self._changed:
             self._changed.wait_for(lambda: self._queue)
             batches: list[AnyBatch] = []
             size = 0
             for batch, _ in self._queue:
-                if isinstance(batch, SnapshotBatch) or (size := size + batch.uncompressed_size) > MAX_REQUEST_BYTES:
+                if not isinstance(batch, EventBatch) or (size := size + batch.uncompressed_size) > MAX_REQUEST_BYTES:
                     return batches or [batch]
                 batches.append(batch)
             return batches
@@ -106,8 +137,13 @@ class SendBuffer:
     def remove_oldest(self, count: int) -> None:
         with self._changed:
             for _ in range(count):
-                batch, is_event = self._queue.popleft()
-                self._count(-batch.size, is_event)
+                batch, partition = self._queue.popleft()
+                self._used_bytes[partition] -= batch.size
+            self._changed.notify_all()
+
+    def wait_until_sent(self, *partitions: Partition) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not any(self._used_bytes[partition] for partition in partitions))
 
     def wait_until_empty(self, seconds: float | None = None) -> bool:
         with self._changed:
@@ -117,15 +153,3 @@ class SendBuffer:
         """Ignores new batches from now on, so that the buffer can drain."""
         with self._changed:
             self._closed = True
-
-    def _append(self, batch: AnyBatch, is_event: bool) -> None:
-        if not self._closed:
-            self._queue.append(_QueuedBatch(batch, is_event))
-            self._count(batch.size, is_event)
-
-    def _count(self, size: int, is_event: bool) -> None:
-        if is_event:
-            self._event_bytes += size
-        else:
-            self._list_bytes += size
-        self._changed.notify_all()

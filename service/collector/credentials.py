@@ -10,12 +10,14 @@ from kubernetes.client.rest import RESTClientObject
 from service.errors import InvalidError
 
 DEFAULT_KUBECONFIG = "~/.kube/config"
+MAX_CONNECTIONS = 16  # each kind has a watch of its own
 
 
 class KubeCredentials:
     def __init__(self, kubeconfig: str | None, context: str | None) -> None:
         configuration = client.Configuration()
         self._configuration: Any = configuration
+        self._configuration.connection_pool_maxsize = MAX_CONNECTIONS
         kubeconfig = kubeconfig or os.environ.get("KUBECONFIG")
         if not kubeconfig and (context or _has_default_kubeconfig()):
             kubeconfig = DEFAULT_KUBECONFIG

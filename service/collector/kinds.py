@@ -1,8 +1,11 @@
 """The kinds that are collected, and the part of each object that is sent."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from service.collector.api_server import KubeObject
 from service.parsing.redaction import drop_bookkeeping, redact_pod_spec
+
+IDENTITY_FIELDS = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 
 
 class ResourceKind(NamedTuple):
@@ -10,33 +13,49 @@ class ResourceKind(NamedTuple):
     api_path: str
     plural: str
     namespaced: bool
-    snapshot_field: str | None = None  # where a snapshot's body lists its names
+    needed_for: str  # what podledger lacks if the collector may not read the kind
 
     def path(self, namespace: str | None) -> str:
-        scope = f"/namespaces/{namespace}" if namespace else ""
+        scope = f"/namespaces/{namespace}" if namespace and self.namespaced else ""
         return f"{self.api_path}{scope}/{self.plural}"
 
 
-POD = ResourceKind("Pod", "/api/v1", "pods", namespaced=True)
-NODE = ResourceKind("Node", "/api/v1", "nodes", namespaced=False)
-LIMIT_RANGE = ResourceKind("LimitRange", "/api/v1", "limitranges", namespaced=True, snapshot_field="limit_ranges")
+def _workload_kind(name: str, group: str) -> ResourceKind:
+    return ResourceKind(name, f"/apis/{group}/v1", f"{name.lower()}s", True, f"the labels of {name}s in reports")
+
+
+POD = ResourceKind("Pod", "/api/v1", "pods", True, "everything that is reserved")
+NODE = ResourceKind("Node", "/api/v1", "nodes", False, "capacity, idle cost, and prices and reports by node labels")
+LIMIT_RANGE = ResourceKind("LimitRange", "/api/v1", "limitranges", True, "the default requests and limits of manifests")
 RUNTIME_CLASS = ResourceKind(
-    "RuntimeClass", "/apis/node.k8s.io/v1", "runtimeclasses", namespaced=False, snapshot_field="runtime_classes"
+    "RuntimeClass", "/apis/node.k8s.io/v1", "runtimeclasses", False, "the overhead of manifests"
 )
-CLUSTER_OBJECT_KINDS = (NODE, LIMIT_RANGE, RUNTIME_CLASS)
+RESOURCE_QUOTA = ResourceKind("ResourceQuota", "/api/v1", "resourcequotas", True, "the report of quotas")
+NAMESPACE = ResourceKind("Namespace", "/api/v1", "namespaces", False, "the labels of namespaces in reports")
+JOB = _workload_kind("Job", "batch")
+WORKLOAD_KINDS = (
+    *(_workload_kind(name, "apps") for name in ("Deployment", "StatefulSet", "DaemonSet")),
+    _workload_kind("CronJob", "batch"),
+    JOB,
+)
+POLICY_KINDS = (LIMIT_RANGE, RUNTIME_CLASS)
 
 
-def trim(kind: ResourceKind, item: dict[str, Any]) -> dict[str, Any]:
+def trim(kind: ResourceKind, item: KubeObject) -> KubeObject:
     """Drops what the service would drop, so that it neither fills the buffer nor leaves the cluster."""
     item["kind"] = kind.name  # the items of a list have none
-    metadata = item["metadata"]
     if kind is POD:
-        drop_bookkeeping(metadata)
+        drop_bookkeeping(item["metadata"])
         redact_pod_spec(item["spec"])
         return item
-    item["metadata"] = {key: metadata[key] for key in ("name", "namespace") if key in metadata}
+    metadata = {field: item["metadata"][field] for field in IDENTITY_FIELDS if field in item["metadata"]}
+    if kind in POLICY_KINDS:
+        return item | {"metadata": metadata}
+    # Built anew, since the apiVersion of a PartialObjectMetadata would make a Namespace look like an operator's kind.
+    trimmed, status = {"kind": kind.name, "metadata": metadata}, item.get("status") or {}
+    if kind is RESOURCE_QUOTA:
+        return trimmed | {"status": {"hard": status.get("hard"), "used": status.get("used")}}
+    metadata["labels"] = item["metadata"].get("labels") or {}
     if kind is NODE:
-        status = item.get("status") or {}
-        size = {"allocatable": status.get("allocatable") or status.get("capacity")}
-        return {"kind": kind.name, "metadata": item["metadata"], "status": size}
-    return item
+        return trimmed | {"status": {"allocatable": status.get("allocatable") or status.get("capacity")}}
+    return trimmed

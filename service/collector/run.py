@@ -6,15 +6,23 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from service.client.api import ServiceClient
 from service.client.retry import with_retries
-from service.collector.api_server import FORBIDDEN, ApiServer, ApiServerError
-from service.collector.buffer import SendBuffer, SnapshotBatch
-from service.collector.kinds import CLUSTER_OBJECT_KINDS
+from service.collector.api_server import ApiServer, ApiServerError, is_denial
+from service.collector.buffer import AnyBatch, SendBuffer, SnapshotBatch
+from service.collector.kinds import NAMESPACE, NODE, POD, POLICY_KINDS, RESOURCE_QUOTA, WORKLOAD_KINDS
+from service.collector.object_watchers import (
+    ClusterObjectWatcher,
+    LabelWatcher,
+    ObjectWatcher,
+    OwnNamespaceWatcher,
+    listed_policies,
+)
 from service.collector.refused_snapshot import send_or_replace
 from service.collector.sender import Sender
-from service.collector.watchers import ClusterObjectWatcher, PodWatcher, Watcher, listed_policy_names
+from service.collector.watchers import PodWatcher, Watcher
 
 LIST_ATTEMPTS = 3
 CLUSTER_OBJECT_WATCH_SECONDS = 300
@@ -34,36 +42,57 @@ class CollectorOptions:
     heartbeat_seconds: int
 
 
+class _Watchers(NamedTuple):
+    before_pods: list[ClusterObjectWatcher]  # Nodes, and the policies, which the snapshot of pods names
+    pods: PodWatcher
+    after_pods: list[ObjectWatcher]  # quotas and labels, which must not hold up the pods
+
+
 def collect_once(api: ApiServer, client: ServiceClient, options: CollectorOptions) -> None:
     """Sends one snapshot. Each page is sent before the next is read, so it needs no buffer."""
     sender = Sender(client, options.cluster, options.namespace, lambda: api.version, once=True)
 
-    def list_and_send(watcher: Watcher) -> None:
-        api.read_version()
-        watcher.list_all(lambda batch: sender.send([batch]))
+    def send(batch: AnyBatch) -> None:
+        sender.send([batch])
 
-    object_watchers, pod_watcher = _watchers(api, options, sender)
-    for watcher in (*object_watchers, pod_watcher):
+    def list_and_send(watcher: Watcher) -> None:
+        def attempt() -> None:
+            api.read_version()
+            watcher.list_all(send)
+
         with_retries(
-            partial(list_and_send, watcher),
-            retry_if=lambda error: isinstance(error, ApiServerError) and error.status != FORBIDDEN,
+            attempt,
+            retry_if=lambda error: isinstance(error, ApiServerError) and not is_denial(error),
             attempts=LIST_ATTEMPTS,
         )
+
+    watchers = _watchers(api, options, sender)
+    for required in (*watchers.before_pods, watchers.pods):
+        list_and_send(required)
+    for optional in watchers.after_pods:
+        try:
+            list_and_send(optional)
+        except ApiServerError as error:
+            if not is_denial(error):
+                raise
+            optional.on_denial(error, send)
 
 
 def collect_until_interrupted(api: ApiServer, client: ServiceClient, options: CollectorOptions) -> bool:
     """Runs until KeyboardInterrupt. False if a crash of one of its threads ended it instead."""
     buffer, crashed = SendBuffer(options.buffer_bytes), threading.Event()
     sender = Sender(client, options.cluster, options.namespace, lambda: api.version, once=False)
-    object_watchers, pod_watcher = _watchers(api, options, sender)
+    watchers = _watchers(api, options, sender)
     try:
         log.info("collecting", extra={"fields": {"cluster": options.cluster, "url": client.url}})
-        _start_thread(partial(_send_forever, buffer, sender, pod_watcher), crashed)
-        for watcher in object_watchers:
+        _start_thread(partial(_send_forever, buffer, sender, watchers.pods), crashed)
+        for watcher in watchers.before_pods:
             _start_thread(partial(watcher.run, buffer, CLUSTER_OBJECT_WATCH_SECONDS), crashed)
-        for watcher in object_watchers:  # so that the first snapshot can name them
+        for watcher in watchers.before_pods:  # so that the first snapshot can name them
             watcher.listed.wait(CLUSTER_OBJECT_HEAD_START_SECONDS)
-        _start_thread(partial(pod_watcher.run, buffer, options.heartbeat_seconds), crashed)
+        _start_thread(partial(watchers.pods.run, buffer, options.heartbeat_seconds), crashed)
+        for other in watchers.after_pods:
+            _start_thread(partial(other.run, buffer, CLUSTER_OBJECT_WATCH_SECONDS), crashed)
         crashed.wait()
     except KeyboardInterrupt:
         pass
@@ -76,15 +105,19 @@ def collect_until_interrupted(api: ApiServer, client: ServiceClient, options: Co
     return not crashed.is_set()
 
 
-def _watchers(
-    api: ApiServer, options: CollectorOptions, sender: Sender
-) -> tuple[list[ClusterObjectWatcher], PodWatcher]:
-    namespace, page_size = options.namespace, options.page_size
-    kinds = [kind for kind in CLUSTER_OBJECT_KINDS if kind.namespaced or not namespace]
-    object_watchers = [ClusterObjectWatcher(api, kind, namespace, page_size) for kind in kinds]
+def _watchers(api: ApiServer, options: CollectorOptions, sender: Sender) -> _Watchers:
+    namespace, page_size, lost_a_deletion = options.namespace, options.page_size, sender.lost_a_deletion
+    *before_pods, quotas = (
+        ClusterObjectWatcher(api, kind, namespace, page_size, lost_a_deletion[kind.name])
+        for kind in (NODE, *POLICY_KINDS, RESOURCE_QUOTA)
+        if kind.namespaced or not namespace
+    )
     # Only a snapshot of the whole cluster may list its policies.
-    policy_names = partial(listed_policy_names, [] if namespace else object_watchers)
-    return object_watchers, PodWatcher(api, namespace, page_size, policy_names, sender.lost_a_deletion)
+    policy_names = partial(listed_policies, [] if namespace else before_pods)
+    pods = PodWatcher(api, namespace, page_size, policy_names, lost_a_deletion[POD.name])
+    namespaces = OwnNamespaceWatcher(api, namespace) if namespace else LabelWatcher(api, NAMESPACE, None, page_size)
+    workloads = (LabelWatcher(api, kind, namespace, page_size) for kind in WORKLOAD_KINDS)
+    return _Watchers(before_pods, pods, [quotas, namespaces, *workloads])
 
 
 def _send_forever(buffer: SendBuffer, sender: Sender, pod_watcher: PodWatcher) -> None:

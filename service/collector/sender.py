@@ -3,17 +3,19 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 import msgspec
 
-from service.client.api import QueryString, RefusedError, ServiceClient, ServiceUnavailableError
+from service.client.api import QueryString, RefusedError, ServiceClient, ServiceUnavailableError, SnapshotReply
 from service.client.retry import FIRST_BACKOFF_SECONDS, FailedAttempt, with_retries
-from service.collector.buffer import AnyBatch, EventBatch, SnapshotBatch, is_deletion
+from service.collector.buffer import AnyBatch, EventBatch, ObjectListBatch, SnapshotBatch, deleted_kind
 from service.errors import PodledgerError
 from service.history.coverage import PROBE_TIME
+from service.parsing.snapshot_lists import SnapshotLists, write_snapshot_lists
 
 T = TypeVar("T")
 
@@ -54,12 +56,14 @@ class Sender:
         self._client, self._cluster, self._namespace = client, cluster, namespace
         self._kubernetes_version, self._once = kubernetes_version, once
         self.stopping = threading.Event()  # cuts the backoff short, so that the buffer can drain in time
-        self.lost_a_deletion = threading.Event()
+        self.lost_a_deletion: dict[str, threading.Event] = defaultdict(threading.Event)  # by kind
 
     def send(self, batches: Sequence[AnyBatch]) -> None:
-        """Sends any number of events, or one snapshot. Raises BadBodyError if the service refuses the snapshot."""
+        """Sends any number of events, or one list of names. Raises BadBodyError if a snapshot of pods is refused."""
         if isinstance(batches[0], SnapshotBatch):
             self._send_snapshot(batches[0])
+        elif isinstance(batches[0], ObjectListBatch):
+            self._send_object_list(batches[0])
         elif lines := [line for batch in batches if isinstance(batch, EventBatch) for line in batch.lines()]:
             self._send_events(lines, max(batch.time for batch in batches))
 
@@ -72,7 +76,7 @@ class Sender:
         request = partial(self._client.ingest, {**query, "on_error": "skip"}, b"\n".join(lines))
         half = len(lines) // 2
         try:
-            receipt = self._post(request, query, is_snapshot=False, can_split=half > 0)
+            receipt = self._post(request, query, can_split=half > 0)
         except (BadBodyError, _TryInHalvesError) as error:
             if half:
                 self._send_events(lines[:half], newest)
@@ -91,28 +95,49 @@ class Sender:
             self._note_lost([lines[error.document] for error in errors if error.document is not None])
 
     def _send_snapshot(self, snapshot: SnapshotBatch) -> None:
-        query: QueryString = {"cluster": self._cluster, "observed_at": snapshot.time}
-        complete = "namespace" if self._namespace else "cluster"
-        scope = {"complete": complete, "namespace": self._namespace, "allow_empty": "true"}
-        lists = {"uids": snapshot.uids, **snapshot.policy_names()}
-        request = partial(self._client.complete_snapshot, {**query, **scope}, lists)
-        receipt = self._post(request, query, is_snapshot=True, can_split=False)
+        receipt = self._complete(snapshot.time, SnapshotLists(snapshot.uids, snapshot.policy_names()))
         fields = {"observed_at": receipt.observed_at, "pods": receipt.pods, "presumed_gone": receipt.presumed_gone}
         log.info("sent a snapshot", extra={"fields": fields})
 
-    def _post(self, request: Callable[[], T], probe_query: QueryString, *, is_snapshot: bool, can_split: bool) -> T:
+    def _send_object_list(self, listed: ObjectListBatch) -> None:
+        """Goes on after a refusal, even with `once`: unlike a snapshot of pods, it is not worth stopping `as_of`."""
+        try:
+            self._complete(listed.time, SnapshotLists(None, {listed.kind: listed.keys}))
+        except (BadBodyError, RefusedError) as refusal:
+            fields = {"kind": listed.kind, "reason": str(refusal)}
+            log.error("podledger refused a list, so it may keep objects that are gone", extra={"fields": fields})
+            self.lost_a_deletion[listed.kind].set()
+
+    def _complete(self, listed_at: int, lists: SnapshotLists) -> SnapshotReply:
+        query: QueryString = {"cluster": self._cluster, "observed_at": listed_at}
+        complete = "namespace" if self._namespace else "cluster"
+        scope = {"complete": complete, "namespace": self._namespace, "allow_empty": "true"}
+        request = partial(self._client.complete_snapshot, {**query, **scope}, write_snapshot_lists(lists))
+        return self._post(request, query, lists=lists)
+
+    def _post(
+        self,
+        request: Callable[[], T],
+        probe_query: QueryString,
+        *,
+        lists: SnapshotLists | None = None,
+        can_split: bool = False,
+    ) -> T:
         """Repeats a request until it succeeds. Raises BadBodyError once it is clear that it never will.
 
         A 503 or a timeout never makes that clear: a lock or a busy database fails one request and passes the next.
         """
         failures = outages = crashes = 0
 
-        def is_the_body_to_blame(status: int | None) -> bool:
+        def is_the_body_to_blame(error: ServiceUnavailableError | RefusedError) -> bool:
             nonlocal crashes
+            status = error.status
             if status == TOO_LARGE or self._once:
                 return status == TOO_LARGE
             if status in BAD_BODY_STATUSES:  # the probe tells a bad event from a bad query
-                return is_snapshot or self._takes(probe_query, EMPTY_LIST)
+                return lists is not None or self._takes(probe_query, EMPTY_LIST)
+            if isinstance(error, RefusedError) and lists is not None and lists.uids is None:
+                return self._takes(probe_query, EMPTY_LIST)  # then the token and the URL are fine for the rest
             if status == CRASHED:
                 crashes = crashes + 1 if self._takes(probe_query, OLD_HEARTBEAT) else 0
             return crashes >= CRASHES_TO_BLAME_THE_BODY
@@ -126,7 +151,7 @@ class Sender:
             except REQUEST_ERRORS as error:
                 failures += 1
                 outages += isinstance(error, ServiceUnavailableError)
-                if is_the_body_to_blame(error.status):
+                if is_the_body_to_blame(error):
                     raise BadBodyError(error.errors) from None
                 raise
 
@@ -155,8 +180,8 @@ class Sender:
             time.sleep(FIRST_BACKOFF_SECONDS)
 
     def _note_lost(self, lines: list[bytes]) -> None:
-        if any(map(is_deletion, lines)):
-            self.lost_a_deletion.set()
+        for kind in filter(None, map(deleted_kind, lines)):
+            self.lost_a_deletion[kind].set()
 
 
 def _log_retry(failed: FailedAttempt) -> None:

@@ -1,17 +1,28 @@
-"""Keeps up with each kind: lists it, watches it, resumes, and lists again when a watch cannot go on."""
+"""Keeps up with a kind: lists it, watches it, resumes, and lists again when a watch cannot go on."""
 
 import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import NoReturn
 
 from service.client.retry import FailedAttempt, with_retries
-from service.collector.api_server import GONE, ApiServer, ApiServerError, KubeObject, WatchCutError, WatchEvent
-from service.collector.buffer import AnyBatch, EventBatch, PolicyNames, SendBuffer, SnapshotBatch
+from service.collector.api_server import (
+    FORBIDDEN,
+    GONE,
+    ApiServer,
+    ApiServerError,
+    Collection,
+    WatchCutError,
+    WatchEvent,
+)
+from service.collector.buffer import AnyBatch, EventBatch, Partition, PolicyNames, SendBuffer, SnapshotBatch
 from service.collector.kinds import POD, ResourceKind, trim
 from service.collector.watch_length import WatchLength
+
+AddBatch = Callable[[AnyBatch], None]
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +34,15 @@ class RelistError(Exception):
 class Watcher(ABC):
     """Runs the list-and-watch loop of one kind. A subclass turns what it sees into batches."""
 
-    def __init__(self, api: ApiServer, kind: ResourceKind, namespace: str | None, page_size: int) -> None:
-        self.api, self.kind, self.path, self.page_size = api, kind, kind.path(namespace), page_size
+    list_partition: Partition
+    event_partition: Partition
+
+    def __init__(self, api: ApiServer, kind: ResourceKind, collection: Collection, page_size: int) -> None:
+        self.api, self.kind, self.collection, self.page_size = api, kind, collection, page_size
         self._resource_version: str | None = None  # to watch from; None when a list is due
 
     @abstractmethod
-    def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
+    def list_all(self, add_page: AddBatch) -> str:
         """Lists the kind into `add_page`, and gives the resourceVersion to watch from."""
 
     @abstractmethod
@@ -38,6 +52,10 @@ class Watcher(ABC):
     @abstractmethod
     def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         """Handles a watch that ran its full time, so that no event from before `until` is still to come."""
+
+    def is_outage(self, error: BaseException) -> bool:
+        """Tells whether `run` tries again after this error, instead of raising it."""
+        return isinstance(error, ApiServerError)
 
     def run(self, buffer: SendBuffer, watch_seconds: int) -> NoReturn:
         """Follows the kind for ever. Each step is retried by itself, so any progress resets the backoff."""
@@ -53,7 +71,7 @@ class Watcher(ABC):
             steps = self._follow(buffer, length)
 
         while True:
-            with_retries(step, retry_if=lambda error: isinstance(error, ApiServerError), on_retry=start_over)
+            with_retries(step, retry_if=self.is_outage, on_retry=start_over)
 
     def _follow(self, buffer: SendBuffer, length: WatchLength) -> Iterator[None]:
         """Lists when that is due, and watches until the API server fails. Yields at each sign of progress."""
@@ -65,17 +83,19 @@ class Watcher(ABC):
             except RelistError as error:
                 log.warning("listing again", extra={"fields": {"kind": self.kind.name, "reason": str(error)}})
                 self._resource_version = None
-                buffer.wait_until_empty()
+                buffer.wait_until_sent(self.event_partition, self.list_partition)
 
     def _watch_once(self, buffer: SendBuffer, length: WatchLength) -> Generator[None, None, bool]:
         """Runs one watch, after a list if one is due. Yields at each event, and once it has run its full time.
 
         Gives False if it was cut, and can be resumed at once.
         """
-        self._resource_version = self._resource_version or self.list_all(buffer.add_list_page)
+        self._resource_version = self._resource_version or self.list_all(
+            partial(buffer.add, partition=self.list_partition)
+        )
         seconds, opened_at, opened = length.seconds, time.time(), time.monotonic()
         try:
-            for event in self.api.watch(self.path, self._resource_version, seconds):
+            for event in self.api.watch(self.collection, self._resource_version, seconds):
                 self._resource_version = event.object["metadata"]["resourceVersion"]
                 yield
                 if event.type != "BOOKMARK":
@@ -99,7 +119,10 @@ class Watcher(ABC):
     def _on_failure(self, failed: FailedAttempt) -> None:
         """Logs it, and makes a list due if the resourceVersion has expired."""
         fields = {"kind": self.kind.name, "reason": str(failed.error), "retry_in": round(failed.pause, 1)}
-        if isinstance(failed.error, ApiServerError) and failed.error.status == GONE:
+        status = failed.error.status if isinstance(failed.error, ApiServerError) else None
+        if status == FORBIDDEN:  # the kubeconfig may have been mended
+            self.api.reload_credentials()
+        if status == GONE:
             self._resource_version = None
             log.warning("listing again", extra={"fields": fields | {"status": GONE}})
         else:
@@ -109,6 +132,8 @@ class Watcher(ABC):
 class PodWatcher(Watcher):
     """Watches pods. It makes the heartbeats too, so that they queue behind the events and stop when the watch does."""
 
+    list_partition, event_partition = Partition.POD_LISTS, Partition.POD_EVENTS
+
     def __init__(
         self,
         api: ApiServer,
@@ -117,14 +142,14 @@ class PodWatcher(Watcher):
         policy_names: PolicyNames,
         lost_a_deletion: threading.Event,
     ) -> None:
-        super().__init__(api, POD, namespace, page_size)
+        super().__init__(api, POD, Collection(POD.path(namespace)), page_size)
         self._policy_names, self._lost_a_deletion = policy_names, lost_a_deletion
 
-    def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
+    def list_all(self, add_page: AddBatch) -> str:
         self._lost_a_deletion.clear()
         now = _wait_for_snapshot_time()
         uids: list[str] = []
-        for page in self.api.pages(self.path, self.page_size):
+        for page in self.api.pages(self.collection, self.page_size):
             if page.items:
                 uids += (item["metadata"]["uid"] for item in page.items)
                 add_page(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
@@ -133,7 +158,7 @@ class PodWatcher(Watcher):
 
     def list_uids(self) -> SnapshotBatch:
         """Lists the pods for a snapshot alone. It leaves the watch as it is, so another thread may call it."""
-        now, pages = _wait_for_snapshot_time(), self.api.pages(self.path, self.page_size)
+        now, pages = _wait_for_snapshot_time(), self.api.pages(self.collection, self.page_size)
         uids = [item["metadata"]["uid"] for page in pages for item in page.items or ()]
         return SnapshotBatch(now, uids, self._policy_names)
 
@@ -144,52 +169,10 @@ class PodWatcher(Watcher):
         if self._lost_a_deletion.is_set():
             raise RelistError("podledger did not take a deletion")
         # An API server without its etcd, or on one that was restored, ends its watches on time with nothing in them.
-        newest = self.api.newest_resource_version(self.path)
+        newest = self.api.newest_resource_version(self.collection)
         if newest.isdecimal() and resource_version.isdecimal() and int(newest) < int(resource_version):
             raise RelistError(f"the cluster went back from resourceVersion {resource_version} to {newest}")
         _add_event_or_relist(EventBatch.of("BOOKMARK", [{}], until), buffer)
-
-
-class ClusterObjectWatcher(Watcher):
-    """Watches Nodes, LimitRanges or RuntimeClasses. Between lists it sends only what changed."""
-
-    def __init__(self, api: ApiServer, kind: ResourceKind, namespace: str | None, page_size: int) -> None:
-        super().__init__(api, kind, namespace, page_size)
-        self.known: dict[str, KubeObject] = {}
-        self.listed = threading.Event()
-
-    def list_all(self, add_page: Callable[[AnyBatch], None]) -> str:
-        now, missing = int(time.time()), set(self.known)
-        for page in self.api.pages(self.path, self.page_size):
-            items = {_key(item): trim(self.kind, item) for item in page.items or ()}
-            missing -= items.keys()
-            self.known.update(items)
-            if items:
-                add_page(EventBatch.of("ADDED", items.values(), now))
-        for key in missing:
-            add_page(EventBatch.of("DELETED", [self.known.pop(key)], now))
-        self.listed.set()
-        return page.metadata.resource_version
-
-    def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
-        key, item = _key(event.object), trim(self.kind, event.object)
-        if event.type == "DELETED":
-            self.known.pop(key, None)
-        elif self.known.get(key) == item:  # a node's status changes all the time, and its size hardly ever
-            return
-        else:
-            self.known[key] = item
-        batch = EventBatch.of(event.type, [item], seen_at)
-        if not buffer.try_add_event(batch):
-            buffer.add_list_page(batch)
-
-    def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
-        """Sends no heartbeat, since `as_of` is about pods."""
-
-
-def listed_policy_names(watchers: Iterable[ClusterObjectWatcher]) -> dict[str, list[str]]:
-    """Names the policies for a snapshot. A kind that could not be listed is left out, so the service keeps its own."""
-    return {w.kind.snapshot_field: list(w.known) for w in watchers if w.kind.snapshot_field and w.listed.is_set()}
 
 
 def _wait_for_snapshot_time() -> int:
@@ -202,12 +185,7 @@ def _wait_for_snapshot_time() -> int:
 
 def _add_event_or_relist(batch: EventBatch, buffer: SendBuffer) -> None:
     """Adds a pod's event without waiting, since a wait would give the events behind it a late time."""
-    if not buffer.try_add_event(batch):
+    if not buffer.try_add(batch, Partition.POD_EVENTS):
         raise RelistError(
             f"the buffer of {buffer.capacity:,} bytes is full, so events are lost until podledger has taken it"
         )
-
-
-def _key(item: KubeObject) -> str:
-    """Gives `namespace/name`, or the name alone for an object that has no namespace."""
-    return f"{item['metadata'].get('namespace', '')}/{item['metadata']['name']}".lstrip("/")

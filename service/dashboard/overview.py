@@ -12,6 +12,7 @@ from service.dashboard.charts import UNUSED, chart_step, resource_charts, shown_
 from service.dashboard.page import CARRIED, arguments_of, given, link, render, workload_link
 from service.dashboard.tables import Cell, Table, money, number, percentage
 from service.dashboard.units import display_unit, hours, level
+from service.db.labels import LABEL_TABLES
 from service.db.workloads import WorkloadPath
 from service.errors import InvalidError
 from service.history.holds import HOUR
@@ -19,10 +20,11 @@ from service.inventory.workloads import label_keys
 from service.kube.resources import COMPUTE, CPU, MEMORY
 from service.kube.times import as_datetime
 from service.reports.changes import Change, changes_report
-from service.reports.dimensions import DIMENSIONS, LABEL, NAMESPACE, NODE, WORKLOAD, GroupNames
+from service.reports.dimensions import DIMENSIONS, NAMESPACE, NODE, WORKLOAD, GroupNames, flat_names, parse_label
 from service.reports.request import ReportRequest
 from service.reports.reservations import fleet_report
 from service.reports.results import Report, ReportRow
+from service.reports.sort_figures import COST_FIELDS
 from service.reports.windows import Window
 
 TOP = 15
@@ -31,7 +33,10 @@ NOTES_ON_CHANGES = {
     "window-not-covered": " Not all of that time was watched.",
     "windows-cut": " Only the parts that both have are compared.",
 }
-FILTERS = ("cluster", "namespace", "kind", "selector", "q", "source")
+SELECTORS = {kind: kind.replace("label", "selector") for kind in LABEL_TABLES}
+FILTERS = ("cluster", "namespace", "kind", "q", "source", "node", "container", *SELECTORS.values())
+SHARING = ("idle", "share")
+WITHOUT_NAME = {"node": "(declared)", "container": "(init and overhead)"}
 
 
 def overview() -> str:
@@ -63,7 +68,7 @@ def _groupings() -> list[tuple[str, str]]:
     for dimension in dict.fromkeys([WORKLOAD, NAMESPACE, *DIMENSIONS.values()]):
         group_by = "cluster,node" if dimension == NODE else dimension.name  # a node's page needs its cluster
         choices.append((group_by, dimension.name.capitalize()))
-    return choices + [(LABEL + key, f"Label: {key}") for key in label_keys(context())]
+    return choices + [(f"label:{key}", f"Label: {key}") for key in label_keys(context())]
 
 
 def _group(names: GroupNames) -> Cell:
@@ -71,35 +76,42 @@ def _group(names: GroupNames) -> Cell:
     if "name" in names:
         path = WorkloadPath(names["cluster"], names["namespace"], names["kind"], names["name"])
         return Cell(path.name, link=workload_link(path), note=_workload_note(names))
-    labels = names.get("labels", {})
-    parts = {field: names.get(field) for field in GroupNames.__annotations__ if field in names and field != "labels"}
-    label_values = (f"(no {key})" if value is None else value for key, value in labels.items())
-    text = " / ".join([*(str(part or "(declared)") for part in parts.values()), *label_values])
+    parts = dict(flat_names(names))
+    text = " / ".join(_without_value(field) if value is None else value for field, value in parts.items())
     if "node" in names:
         has_page = names["node"] and "cluster" in names
         return Cell(
             text, link=link("dashboard.node", cluster=names["cluster"], name=names["node"]) if has_page else None
         )
-    narrowed = given(*FILTERS) | parts
-    if labels:
-        requirements = (f"!{key}" if value is None else f"{key}={value}" for key, value in labels.items())
-        narrowed["selector"] = ",".join([*given("selector").values(), *requirements])
+    if names.get("container", "") is None:  # which no filter can name
+        return Cell(text)
+    narrowed: dict[str, Any] = given(*FILTERS, *SHARING)
+    for field, value in parts.items():
+        if label := parse_label(field):
+            selector, requirement = SELECTORS[label.kind], f"!{label.key}" if value is None else f"{label.key}={value}"
+            narrowed[selector] = f"{narrowed[selector]},{requirement}" if selector in narrowed else requirement
+        else:
+            narrowed[field] = value
     return Cell(text, link=link("dashboard.overview", **narrowed))
+
+
+def _without_value(field: str) -> str:
+    return WITHOUT_NAME.get(field) or f"(no {field.partition(':')[2]})"
 
 
 def _workload_note(names: GroupNames) -> str:
     """Says where the workload is, and which part of it the row has."""
     parts = [f"{names['kind']} in {names['cluster']}/{names['namespace']}"]
-    for field, value in names.items():
-        if field not in (*WorkloadPath._fields, "labels"):
-            parts.append(f"{field} {value or '(declared)'}")
-    for key, value in names.get("labels", {}).items():
-        parts.append(f"(no {key})" if value is None else f"{key}={value}")
+    for field, value in flat_names(names):
+        if label := parse_label(field):
+            parts.append(_without_value(field) if value is None else f"{label.key}={value}")
+        elif field not in WorkloadPath._fields:
+            parts.append(f"{field} {value or _without_value(field)}")
     return ", ".join(parts)
 
 
-def _whole_csv(endpoint: str) -> str:
-    kept: dict[str, Any] = given(*CARRIED, *FILTERS, "group_by")
+def _whole_csv(endpoint: str, *more: str) -> str:
+    kept: dict[str, Any] = given(*CARRIED, *FILTERS, "group_by", *more)
     if "from" in kept:
         kept.pop("window", None)
     return url_for(endpoint, **kept, format="csv")
@@ -108,6 +120,8 @@ def _whole_csv(endpoint: str) -> str:
 def _top_table(report: Report, request: ReportRequest) -> Table:
     resources, has_peaks = shown_resources(report.total), any(row.pods_peak is not None for row in report.rows)
     largest = max((hours(CPU, row.resources[CPU].request) for row in report.rows), default=0)
+    sample = next(iter(report.rows), report.total)
+    costs = [field for field in COST_FIELDS if getattr(sample, field) is not None]
 
     def cells(row: ReportRow) -> list[Cell]:
         requested = {name: hours(name, row.resources.get(name, UNUSED).request) for name in resources}
@@ -117,26 +131,25 @@ def _top_table(report: Report, request: ReportRequest) -> Table:
             peak = row.resources[CPU].request_peak
             shown.append(number(None if peak is None else level(CPU, peak)))
         shown.append(number(row.pod_seconds / HOUR))
-        if row.cost is not None:
-            shown.append(money(row.cost))
-        return shown
+        return [*shown, *(money(getattr(row, field)) for field in costs)]
 
-    columns = [" / ".join(dimension.name.removeprefix(LABEL) for dimension in request.group_by)]
+    columns = [" / ".join(dimension.name.removeprefix("label:") for dimension in request.group_by)]
     columns += (display_unit(name).hours for name in resources)
     if has_peaks:
         columns.append("peak cores")
     columns.append("pod-hours")
-    if request.prices:
-        columns.append("cost")
+    columns += (field.replace("_", " ") for field in costs)
     rows = list(map(cells, report.rows))
     about = f"The top {len(rows)} of {report.groups}." if report.groups != len(rows) else ""
-    return Table("top", "Who reserves the most", columns, rows, about, whole_csv=_whole_csv("reports.fleet_report"))
+    return Table(
+        "top", "Who reserves the most", columns, rows, about, whole_csv=_whole_csv("reports.fleet_report", *SHARING)
+    )
 
 
 def _changes_table(request: ReportRequest) -> Table:
     title = "What changed, and why"
     try:
-        report = changes_report(context(), replace(request, sort=None, limit=FEW))
+        report = changes_report(context(), replace(request, sort=None, limit=FEW, idle=None, share=()))
     except InvalidError as error:  # the earlier window may be pruned, although this one is not
         return Table("changes", title, [], [], empty=f"There is no comparison: {error.errors[0].message}.")
     rows = []
@@ -148,7 +161,7 @@ def _changes_table(request: ReportRequest) -> Table:
             cells += [number(hours(name, row.resources[name].change), signed=True) for name in COMPUTE]
             rows.append(cells if row.cost is None else [*cells, money(row.cost.change, signed=True)])
     columns = ["what", "cause", "core-hours before", "core-hours now", "change", "change in GiB-hours"]
-    if request.prices:
+    if report.total.cost is not None:
         columns.append("change in cost")
     before, now = (_span(each) for each in (report.previous, report.window))
     about = f"{now}, against {before}."
@@ -175,7 +188,9 @@ def _cause(change: Change) -> str:
 
 
 def _ranked_by(request: ReportRequest, field: str) -> Iterable[ReportRow]:
-    return fleet_report(context(), replace(request, sort=f"-cpu.{field}", limit=FEW, peaks=False)).rows
+    return fleet_report(
+        context(), replace(request, sort=f"-cpu.{field}", limit=FEW, peaks=False, idle=None, share=())
+    ).rows
 
 
 def _sidecar_table(request: ReportRequest) -> Table:

@@ -107,6 +107,14 @@ def delete_by_key(connection: Connection, cluster_id: int, key: Columns, keys: R
     connection.execute(delete(table).where(*conditions))
 
 
+def delete_found(connection: Connection, cluster_id: int, key: Columns, keys: Rows) -> None:
+    """Like `delete_by_key`, with one index probe per key, where the first column alone finds too many rows."""
+    if keys:
+        table, given = key[0].table, unnest(key, keys)
+        matches = (column == given.c[column.name] for column in key)
+        connection.execute(delete(table).where(table.c.cluster_id == cluster_id, *matches))
+
+
 def copy(connection: Connection, columns: Columns, rows: Collection[Sequence[Any]]) -> None:
     if not rows:
         return

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, func, select, text
 
-from service.db.tables import PER_CLUSTER, cluster_states, clusters
+from service.db.tables import PER_CLUSTER, cluster_states, clusters, price_rules
 
 
 def distribute(connection: Connection, on_progress: Callable[[str], None]) -> None:
@@ -12,8 +12,9 @@ def distribute(connection: Connection, on_progress: Callable[[str], None]) -> No
     if not connection.scalar(text("SELECT true FROM pg_extension WHERE extname = 'citus'")):
         return
     done = set(connection.scalars(text("SELECT logicalrelid::text FROM pg_dist_partition")))
-    if clusters.name not in done:
-        connection.execute(select(func.create_reference_table(clusters.name)))
+    for table in (clusters, price_rules):
+        if table.name not in done:
+            connection.execute(select(func.create_reference_table(table.name)))
     for table in sorted(PER_CLUSTER, key=lambda table: table is not cluster_states):
         if table.name not in done:
             on_progress(f"distributing {table.name} by cluster")

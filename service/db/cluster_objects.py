@@ -1,59 +1,80 @@
-"""The Nodes, LimitRanges and RuntimeClasses that each cluster has had."""
+"""The history of each cluster's Nodes, Namespaces, quotas, policies and workload labels."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, and_, delete, func, select, tuple_
-from sqlalchemy.dialects.postgresql import distinct_on
+import msgspec
+from sqlalchemy import Connection, Row, func, select, true
 
 from service.db import bulk
 from service.db.tables import cluster_objects
-from service.json_codec import from_json
-from service.kube.cluster_objects import CLUSTER_WIDE, ClusterObject
-from service.kube.resources import ResourceList
-
-POLICY_KINDS = ("LimitRange", "RuntimeClass")
+from service.history.holds import FOREVER
+from service.history.objects import Run, changed_label_keys, periods
+from service.json_codec import canonical_json
+from service.kube.cluster_objects import NODE, POLICY_KINDS, RESOURCE_QUOTA, ClusterObject, ObjectKey, ObjectState
 
 c = cluster_objects.c
-OBJECT_KEY = c.cluster_id, c.kind, c.namespace, c.name
+KEY = tuple(c[ObjectKey._fields])
+RUN_KEY = (*KEY, c.time, c.version)
+_STATE = c.body, c.labels, c.created_at, c.declared
+_DERIVED = c.last_seen, c.start_at, c.end_at, c.changed_keys
+
+Histories = Mapping[ObjectKey, Sequence[Run]]
 
 
-def remember(connection: Connection, cluster_id: int, seen: Sequence[tuple[ClusterObject, int]]) -> None:
-    """Stores each object as of its time. Of a run of equal sightings, only the first and the last stay."""
-    if not seen:
-        return
-    bodies = {(cluster_id, found.kind, found.namespace, found.name, time): found.body for found, time in seen}
-    key = (*OBJECT_KEY, c.time)
-    insert = bulk.insert_rows((*key, c.body), [(*sighting, body) for sighting, body in bodies.items()])
-    connection.execute(insert.on_conflict_do_update(index_elements=key, set_={"body": insert.excluded.body}))
+def runs_of(connection: Connection, cluster_id: int, since: Mapping[ObjectKey, int]) -> dict[ObjectKey, list[Run]]:
+    """Reads each object's runs. A quota changes with every pod, so of it only those from the last before `since`."""
+    found: dict[ObjectKey, list[Run]] = defaultdict(list)
+    if not since:
+        return found
+    given = bulk.unnest((*KEY, c.time), [(*k, time if k.kind == RESOURCE_QUOTA else 0) for k, time in since.items()])
+    own = c.cluster_id == cluster_id, *(column == given.c[column.name] for column in KEY)
+    first = select(func.max(c.time)).where(*own, c.time < given.c.time).correlate(given).scalar_subquery()
+    runs = select(*RUN_KEY, *_STATE, c.repeats).where(*own, c.time >= func.coalesce(first, 0)).offset(0).lateral()
+    for row in connection.execute(select(runs).join_from(given, runs, true()).order_by(runs.c.time, runs.c.version)):
+        found[ObjectKey(*row[:3])].append(Run(row.time, row.version, _state(row), tuple(map(tuple, row.repeats))))
+    return found
 
-    given = bulk.unnest(OBJECT_KEY, {sighting[:-1] for sighting in bodies})
-    repeats = and_(
-        *(
-            c.body == neighbour(c.body).over(partition_by=OBJECT_KEY, order_by=c.time)
-            for neighbour in (func.lag, func.lead)
-        )
-    )
-    own = c.cluster_id == cluster_id
-    sightings = select(*key, repeats.label("repeats")).join(given, tuple_(*OBJECT_KEY) == tuple_(*given.c)).where(own)
-    found = sightings.subquery().c
-    needless = select(*(found[column.key] for column in key)).where(found.repeats)
-    connection.execute(delete(cluster_objects).where(own, tuple_(*key).in_(needless)))
+
+def replace_runs(connection: Connection, cluster_id: int, old: Histories, new: Histories) -> None:
+    """Writes the rows that differ. Must run under the cluster's lock."""
+    before, after = ({row for key in new for row in _rows(key, each.get(key, ()))} for each in (old, new))
+    gone = {row[: len(RUN_KEY)] for row in before} - {row[: len(RUN_KEY)] for row in after}
+    bulk.delete_found(connection, cluster_id, RUN_KEY, gone)
+    if changed := [(cluster_id, *row) for row in after - before]:
+        values = (*_STATE, c.repeats, *_DERIVED)
+        insert = bulk.insert_rows((c.cluster_id, *RUN_KEY, *values), changed)
+        anew = {column: insert.excluded[column.key] for column in values}
+        connection.execute(insert.on_conflict_do_update(constraint=cluster_objects.primary_key, set_=anew))
+
+
+def existing_at(connection: Connection, cluster_id: int, kind: str, namespace: str | None, time: int) -> set[ObjectKey]:
+    """Finds the objects of a kind that had been seen by then, and not seen to go."""
+    query = select(*KEY).where(c.cluster_id == cluster_id, c.kind == kind, c.body.is_not(None))
+    query = query.where(c.time <= time, c.end_at >= time, true() if namespace is None else c.namespace == namespace)
+    return set(map(ObjectKey._make, connection.execute(query)))
+
+
+def all_keys(connection: Connection, cluster_id: int) -> list[ObjectKey]:
+    return list(map(ObjectKey._make, connection.execute(select(*KEY).filter_by(cluster_id=cluster_id).distinct())))
 
 
 def policies(connection: Connection, cluster_id: int, kinds: Collection[str] = POLICY_KINDS) -> list[ClusterObject]:
     """The latest of each LimitRange and RuntimeClass that still exists."""
-    query = (
-        select(c.kind, c.namespace, c.name, c.body)
-        .ext(distinct_on(c.kind, c.namespace, c.name))
-        .where(c.cluster_id == cluster_id, c.kind.in_(kinds))
-        .order_by(c.kind, c.namespace, c.name, c.time.desc())
-    )
-    return [ClusterObject(*row) for row in connection.execute(query) if row.body is not None]
+    current = c.cluster_id == cluster_id, c.kind.in_(kinds), c.end_at == FOREVER, c.body.is_not(None)
+    rows = connection.execute(select(*KEY, *_STATE).where(*current).order_by(*KEY))
+    return [ClusterObject(ObjectKey(*row[:3]), _state(row)) for row in rows]
 
 
-def node_allocatable(connection: Connection, cluster_id: int, name: str, time: int) -> ResourceList:
-    """The node's size as last seen by then, else as first seen. Empty if the Node was never sent."""
-    known = select(c.body).filter_by(cluster_id=cluster_id, kind="Node", namespace=CLUSTER_WIDE, name=name)
-    known = known.where(c.body.is_not(None)).limit(1)
-    body = connection.scalar(known.where(c.time <= time).order_by(c.time.desc()))
-    return from_json(body or connection.scalar(known.order_by(c.time)) or "{}", ResourceList)
+def _state(row: Row[*tuple[Any, ...]]) -> ObjectState:
+    labels = None if row.labels is None else canonical_json(row.labels)
+    return ObjectState(row.body, labels, row.created_at, row.declared)
+
+
+def _rows(key: ObjectKey, runs: Sequence[Run]) -> Iterator[bulk.Row]:
+    in_order = periods(key.kind, runs)
+    for (run, start, end), changed in zip(in_order, changed_label_keys(in_order), strict=True):
+        repeats = msgspec.json.encode(run.repeats).decode()
+        changed_keys = canonical_json(changed) if changed and start and key.kind != NODE else None
+        yield *key, run.time, run.version, *run.state, repeats, run.last_seen, start, end, changed_keys

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import psycopg
 from sqlalchemy import Connection, Engine, create_engine, exc, make_url
 
+from service.db.shared_rows import forgetting_on_error
 from service.errors import InvalidError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,12 @@ class Database:
     @contextmanager
     def _transaction(self, engine: Engine, isolation: str, settings: dict[str, str]) -> Iterator[Connection]:
         setup = (f"SET LOCAL {name} = '{value}'" for name, value in (ALWAYS | settings).items())
-        with translating_errors(self.query_seconds), engine.begin() as connection:
+        with (
+            translating_errors(self.query_seconds),
+            engine.connect() as connection,
+            forgetting_on_error(connection),
+            connection.begin(),
+        ):
             connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {'; '.join(setup)}")
             yield connection
 

@@ -1,14 +1,12 @@
-"""Rollups and timelines as the stored holds give them: to check the stored ones against, and to rebuild them from."""
+"""Rollups, timelines and node intervals as the facts give them: to check the stored ones, and to rebuild them."""
 
 from collections.abc import Generator, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import (
-    BigInteger,
     ColumnElement,
     Connection,
-    Numeric,
     Table,
     any_,
     cast,
@@ -20,17 +18,19 @@ from sqlalchemy import (
     true,
 )
 
-from service.db import timelines
-from service.db.bulk import AnySelect
+from service.db import cluster_objects, node_intervals, sizes, tables, timelines
+from service.db.bulk import AnySelect, Columns
 from service.db.clusters import ClusterRow
 from service.db.holds import ROLLED_UP_OR_NOT, deltas_of
-from service.db.rollups import NODE_ROLLUP_KEY, NODE_SUMS, ROLLUP_KEY
-from service.db.sizes import resources_of
-from service.db.tables import holds, namespaces, node_rollups, refers_to, rollups, sizes, workloads
+from service.db.rollups import BY_NODE, BY_WORKLOAD, RollupTable
+from service.db.tables import holds, namespaces, workloads
 from service.db.tables import timelines as timeline_nodes
+from service.history import objects
 from service.history.holds import DAY, FOREVER
+from service.history.objects import NodeInterval
 from service.history.range_split import FORTNIGHT
 from service.history.timelines import Delta, Scope, Timeline
+from service.kube.cluster_objects import NODE
 
 DELTAS_AT_ONCE = 50_000
 
@@ -41,42 +41,21 @@ class RollupRows(NamedTuple):
     """Some of a cluster's rollup rows, and the query that gives what they should be."""
 
     table: Table
-    key: tuple[Any, ...]
-    sums: tuple[Any, ...]
+    key: Columns
+    sums: Columns
     condition: ColumnElement[bool]
     expected: AnySelect  # the key, then the sums
 
 
 def rollup_rows(cluster: ClusterRow) -> list[RollupRows]:
     """Lists all that can be derived, in order. Days before the prune horizon cannot, as their holds may be gone."""
-    horizon = cluster.pruned_before
-    day = func.generate_series(h.start_at // DAY * DAY, h.end_at - 1, DAY).column_valued("day", joins_implicitly=True)
-    seconds = h.pods * (func.least(h.end_at, day + DAY) - func.greatest(h.start_at, day))
-    rolled_up = h.cluster_id == cluster.id, h.rolled_up, h.end_at > horizon, day >= horizon
-
-    ids = h.workload_id, h.label_set_id, h.size_id
-    days = select(ids[0], literal(DAY), day, *ids[1:], _sum(seconds)).where(*rolled_up).group_by(day, *ids)
-
-    size = resources_of(sizes.c.amounts)
-    products = (func.sum(cast(size.c.value[index], Numeric) * seconds) for index in range(len(NODE_SUMS)))
-    node_days = (
-        select(literal(DAY), day, h.node_id, size.c.key.collate("C"), *products)
-        .join_from(holds, sizes, refers_to(holds, h.size_id, sizes))
-        .join(size, true())
-        .where(*rolled_up)
-        .group_by(day, h.node_id, size.c.key)
-    )
-    return [
-        *_days_and_fortnights(cluster, rollups, ROLLUP_KEY, (rollups.c.pod_seconds,), days),
-        *_days_and_fortnights(cluster, node_rollups, NODE_ROLLUP_KEY, NODE_SUMS, node_days),
-    ]
+    return [rows for each in (BY_WORKLOAD, BY_NODE) for rows in _days_and_fortnights(cluster, each)]
 
 
-def _days_and_fortnights(
-    cluster: ClusterRow, table: Table, key: tuple[Any, ...], sums: tuple[Any, ...], days: AnySelect
-) -> Iterator[RollupRows]:
+def _days_and_fortnights(cluster: ClusterRow, of: RollupTable) -> Iterator[RollupRows]:
     """A fortnight is the sum of its stored days, which outlast pruning."""
-    t = table.c
+    table, key, sums, from_holds = of
+    t, days = table.c, from_holds(DAY, cluster.pruned_before).where(h.cluster_id == cluster.id)
     is_day, is_fortnight = ((t.cluster_id == cluster.id) & (t.span == span) for span in (DAY, FORTNIGHT))
     yield RollupRows(table, key, sums, is_day & (t.start_at >= cluster.pruned_before), days)
     widened = {
@@ -88,8 +67,25 @@ def _days_and_fortnights(
     yield RollupRows(table, key, sums, is_fortnight, fortnights)
 
 
-def _sum(seconds: ColumnElement[int]) -> ColumnElement[int]:
-    return cast(func.sum(seconds), BigInteger)
+def expected_node_intervals(connection: Connection, cluster_id: int) -> dict[str, list[NodeInterval]]:
+    keys = [key for key in cluster_objects.all_keys(connection, cluster_id) if key.kind == NODE]
+    histories = cluster_objects.runs_of(connection, cluster_id, dict.fromkeys(keys, 0))
+    return {key.name: objects.node_intervals(runs) for key, runs in histories.items()}
+
+
+def rebuild_node_intervals(connection: Connection, cluster_id: int) -> None:
+    expected = expected_node_intervals(connection, cluster_id)
+    connection.execute(delete(tables.node_intervals).filter_by(cluster_id=cluster_id))
+    node_intervals.replace(connection, cluster_id, node_intervals.with_ids(connection, cluster_id, expected))
+
+
+def _rebuild_object_periods(connection: Connection, cluster_id: int) -> None:
+    keys = dict.fromkeys(cluster_objects.all_keys(connection, cluster_id), 0)
+    stored = cluster_objects.runs_of(connection, cluster_id, keys)
+    connection.execute(delete(tables.cluster_objects).filter_by(cluster_id=cluster_id))
+    cluster_objects.replace_runs(
+        connection, cluster_id, {}, {k: objects.with_sightings(v, ()) for k, v in stored.items()}
+    )
 
 
 def rebuild_rollups(connection: Connection, cluster: ClusterRow) -> None:
@@ -140,7 +136,10 @@ def rebuild_timeline(connection: Connection, timeline: Timeline) -> None:
 
 
 def rebuild(connection: Connection, cluster: ClusterRow) -> Iterator[tuple[int, int]]:
-    """Derives a cluster's rollups and timelines anew. Yields how many timelines are done, and of how many."""
+    """Derives all that is derived of a cluster anew. Yields how many timelines are done, and of how many."""
+    sizes.rebuild_containers(connection, cluster.id)
+    _rebuild_object_periods(connection, cluster.id)
+    rebuild_node_intervals(connection, cluster.id)
     rebuild_rollups(connection, cluster)
     expected = expected_timelines(connection, cluster.id)
     for done, timeline in enumerate(expected):

@@ -1,14 +1,17 @@
-"""Which workloads and labels a listing or a report covers."""
+"""Which workloads and pods a listing or a report covers."""
 
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, ColumnElement, case, cast, func, select
+from sqlalchemy import ColumnElement, select
 
-from service.db.tables import clusters, label_sets, workloads
+from service.db.labels import Label, LabelKind, matches
+from service.db.tables import clusters, nodes, workloads
 from service.kube.selectors import Requirement
 
 NameFilter = tuple[str, ...] | None
 """None is any name. An empty tuple is none at all."""
+
+Selector = tuple[Requirement, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,22 +21,50 @@ class Filters:
     kinds: NameFilter = None
     names: NameFilter = None
     search: str | None = None
-    selector: tuple[Requirement, ...] = ()
-    sources: NameFilter = None  # only reports apply it
+    selector: Selector = ()
+    nodes: NameFilter = None
+    # Only reports apply the rest.
+    sources: NameFilter = None
+    containers: NameFilter = None
+    namespace_selector: Selector = ()
+    workload_selector: Selector = ()
+    inherited_selector: Selector = ()
+    node_selector: Selector = ()
+    excluded_namespaces: tuple[str, ...] = ()
+
+    @property
+    def selectors(self) -> dict[LabelKind, Selector]:
+        return {
+            "label": self.selector,
+            "namespace_label": self.namespace_selector,
+            "workload_label": self.workload_selector,
+            "inherited_label": self.inherited_selector,
+            "node_label": self.node_selector,
+        }
+
+    @property
+    def labels(self) -> list[Label]:
+        return [Label(kind, each.key) for kind, selector in self.selectors.items() for each in selector]
 
     @property
     def splits_workloads(self) -> bool:
-        """Whether some pods of a workload may be left out."""
-        return bool(self.selector) or self.sources is not None
+        """Whether some pods of a workload, or some of their time, may be left out."""
+        return any(self.selectors.values()) or (self.nodes, self.sources, self.containers) != (None, None, None)
 
     @property
     def picks_workloads(self) -> bool:
         """Whether some workloads of a namespace may be left out."""
         return self.kinds is not None or self.names is not None or bool(self.search)
 
+    @property
+    def picks_namespaces(self) -> bool:
+        return self.namespaces is not None or bool(self.excluded_namespaces)
+
     def on_workloads(self) -> list[ColumnElement[bool]]:
         wanted = {workloads.c.namespace: self.namespaces, workloads.c.kind: self.kinds, workloads.c.name: self.names}
         conditions: list[ColumnElement[bool]] = [c.in_(names) for c, names in wanted.items() if names is not None]
+        if self.excluded_namespaces:
+            conditions.append(workloads.c.namespace.not_in(self.excluded_namespaces))
         if self.clusters is not None:
             named = select(clusters.c.id).where(clusters.c.name.in_(self.clusters)).correlate(None)
             conditions.append(workloads.c.cluster_id.in_(named))
@@ -42,19 +73,7 @@ class Filters:
         return conditions
 
     def on_labels(self) -> list[ColumnElement[bool]]:
-        return [_matches(requirement) for requirement in self.selector]
+        return [matches(kind, each) for kind, selector in self.selectors.items() for each in selector]
 
-
-def _matches(requirement: Requirement) -> ColumnElement[bool]:
-    value: ColumnElement[str] = label_sets.c.labels[requirement.key].astext
-    match requirement.operator:
-        case "in":
-            return value.in_(requirement.values)
-        case "notin":
-            return func.coalesce(value.not_in(requirement.values), True)
-        case "exists":
-            return value.is_not(None)
-        case "absent":
-            return value.is_(None)
-    number, bound = case((value.regexp_match("^[0-9]{1,18}$"), cast(value, BigInteger))), int(requirement.values[0])
-    return number < bound if requirement.operator == "<" else number > bound
+    def on_nodes(self) -> list[ColumnElement[bool]]:
+        return [] if self.nodes is None else [nodes.c.name.in_(self.nodes)]

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, TableValuedAlias, func, select, update
+from sqlalchemy import ColumnElement, Connection, FromClause, TableValuedAlias, func, or_, select, update
 from sqlalchemy.dialects.postgresql import array
 
 from service.db import bulk, rollups, timelines
@@ -70,6 +70,16 @@ class HoldingWorkload(NamedTuple):
 
 def length_class(hold: Hold) -> int:
     return bisect_left(CLASS_LENGTHS, hold.end - hold.start)
+
+
+def held_at(time: int) -> ColumnElement[bool]:
+    """Finds the holds of one moment, in a form that the indexes by cluster answer."""
+    ends = (
+        (h.length_class == number) & (h.end_at <= time + length) & rolled_up
+        for number, length in enumerate(CLASS_LENGTHS)
+        for rolled_up in (h.rolled_up, ~h.rolled_up)
+    )
+    return or_(*(each & (h.end_at > time) for each in ends)) & (h.start_at <= time)
 
 
 def of_items(connection: Connection, cluster_id: int, item_ids: Collection[int]) -> list[StoredHold]:

@@ -1,16 +1,18 @@
-"""Reading sizes by id."""
+"""Stored sizes."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, TableValuedAlias, Text, cast, column, func, select
+from sqlalchemy import ColumnElement, Connection, TableValuedAlias, Text, cast, column, func, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
+from service.calculator.shapes import Shape
 from service.db import bulk
 from service.db.tables import sizes
-from service.history.sizes import Size
+from service.history.sizes import Size, container_sizes
 from service.history.timelines import Levels, levels_of
+from service.json_codec import canonical_json, from_json
 
 MAX_CACHED = 20_000
 
@@ -34,6 +36,17 @@ def by_id(connection: Connection, cluster_ids: Collection[int], ids: Collection[
             amounts = _decode(text)
             found[id_] = cache[id_] = StoredSize(amounts, levels_of(amounts))
     return found
+
+
+def rebuild_containers(connection: Connection, cluster_id: int) -> None:
+    s = sizes.c
+    query = select(s.id, cast(s.amounts, Text), s.shape).filter_by(cluster_id=cluster_id)
+    with connection.execute(query.execution_options(yield_per=MAX_CACHED)) as rows:
+        for some in rows.partitions():
+            parts = {id_: container_sizes(_decode(size), from_json(shape, Shape)) for id_, size, shape in some}
+            given = bulk.unnest((s.id, s.containers), [(id_, canonical_json(each)) for id_, each in parts.items()]).c
+            own = s.cluster_id == cluster_id, s.id == given.id
+            connection.execute(update(sizes).where(*own).values(containers=given.containers))
 
 
 def resources_of(amounts: ColumnElement[Any]) -> TableValuedAlias:

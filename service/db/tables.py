@@ -1,8 +1,8 @@
 """The schema. Times are whole seconds since 1970.
 
-Every table but `clusters` and `tokens` belongs to one cluster, and has `cluster_id` in each unique key, so that Citus
-can distribute it. There are no foreign keys: a check per row would cost more than the insert, one lock per cluster
-orders all writes, and `podledger verify` checks what is derived.
+A table with a `cluster_id` has it in each unique key, so that Citus can distribute it. There are no foreign keys: a
+check per row would cost more than the insert, one lock per cluster orders all writes, and `podledger verify` checks
+what is derived.
 
 `cluster_id` leads an index only where whole clusters are read. The planner takes a cluster that is newer than its
 statistics for empty, and would scan such an index in place of the right one.
@@ -47,6 +47,7 @@ metadata = MetaData(
 
 Name = Text(collation="C")  # sorts as Kubernetes does, whatever the database's locale
 WHOLE_CLUSTER = ""  # in place of a namespace
+UNKNOWN_NODE = 0  # in place of a node state
 
 
 def _required(name: str, type_: Any, comment: str | None = None) -> Column[Any]:
@@ -142,6 +143,7 @@ sizes = Table(
     _required(
         "amounts", JSONB, "{resource: [request, limit, sidecar, phased, releasable, bounded]}; cpu in millicores"
     ),
+    _required("containers", JSONB, "[[name, amounts]], which add up to the amounts. What is left has no name"),
     _required("shape_digest", LargeBinary, "Of the shape's values, whatever their spelling"),
     _required("shape", Text, "JSON of the containers and their resources"),
     PrimaryKeyConstraint("id", "cluster_id"),
@@ -185,6 +187,7 @@ items = Table(
     Index(None, "workload_id"),
     Index(None, "template_id"),
     Index(None, "cluster_id", "gone_at", postgresql_where=text("gone_at IS NOT NULL")),
+    Index("items_pending_idx", "gone_at", postgresql_where=text("node_id IS NULL AND gone_at IS NOT NULL")),
     Index(
         "items_declared_idx", "workload_id", "digest", "cluster_id", unique=True, postgresql_where=text("uid IS NULL")
     ),
@@ -245,7 +248,8 @@ rollups = Table(
     _required("label_set_id", Integer),
     _required("size_id", Integer),
     _required("span", Integer, "A day or a fortnight, in seconds"),
-    PrimaryKeyConstraint("workload_id", "span", "start_at", "label_set_id", "size_id", "cluster_id"),
+    _required("node_state_id", Integer, "That of the pool"),
+    PrimaryKeyConstraint("workload_id", "span", "start_at", "label_set_id", "size_id", "node_state_id", "cluster_id"),
     Index(None, "cluster_id", "span", "start_at"),
     postgresql_with={"fillfactor": 90},
     comment="Totals of the rolled-up holds, those that were pruned included",
@@ -258,9 +262,10 @@ node_rollups = Table(
     _cluster_id(),
     _required("node_id", Integer),
     _required("span", Integer),
+    _required("node_state_id", Integer, "The node's own"),
     _required("resource", Name),
     *(_required(f"{amount}_seconds", Numeric) for amount in Amounts._fields),
-    PrimaryKeyConstraint("cluster_id", "span", "start_at", "node_id", "resource"),
+    PrimaryKeyConstraint("cluster_id", "span", "start_at", "node_id", "node_state_id", "resource"),
     postgresql_with={"fillfactor": 90},
     comment="The same holds by node. A node's pods have few sizes in common, so these are multiplied in",
 )
@@ -325,14 +330,93 @@ pending_uids = Table(
 cluster_objects = Table(
     "cluster_objects",
     metadata,
-    _required("time", BigInteger),
+    _required("time", BigInteger, "Of the first sighting"),
+    _required("version", BigInteger, "Its resourceVersion; -1 if it had none, -2 for a list of names"),
+    _required("last_seen", BigInteger),
+    _required("start_at", BigInteger, "From when this state holds"),
+    _required("end_at", BigInteger),
+    Column("created_at", BigInteger),
     _cluster_id(),
+    _required("declared", Boolean, "From a manifest"),
     _required("kind", Name),
     _required("namespace", Name),
     _required("name", Name),
-    Column("body", Text, comment="Null once deleted"),
-    PrimaryKeyConstraint("cluster_id", "kind", "namespace", "name", "time"),
-    comment="Nodes, LimitRanges and RuntimeClasses over time",
+    Column("body", Text, comment="With no labels either, the object was gone"),
+    Column("labels", JSONB),
+    Column("changed_keys", JSONB, comment="The labels that differ from before, of a namespace or a workload"),
+    _required("repeats", JSONB, "[[time, version]] of the latest sightings after the first"),
+    PrimaryKeyConstraint("cluster_id", "kind", "namespace", "name", "time", "version"),
+    Index("cluster_objects_relabelled_idx", "start_at", postgresql_where=text("changed_keys IS NOT NULL")),
+    Index("cluster_objects_labels_idx", "kind", "cluster_id", postgresql_where=text("body IS NULL")),
+    Index("cluster_objects_quotas_idx", "end_at", postgresql_where=text("kind = 'ResourceQuota'")),
+    comment="Nodes, Namespaces, quotas, policies and workloads' labels: a row for each run of equal sightings",
+)
+
+object_lists = Table(
+    "object_lists",
+    metadata,
+    _required("time", BigInteger),
+    _cluster_id(),
+    _required("kind", Name),
+    _required("namespace", Name, "Empty for the whole cluster"),
+    _required("awaited", JSONB, "What it listed that was not stored yet"),
+    PrimaryKeyConstraint("cluster_id", "kind", "time", "namespace"),
+    comment="When all Nodes, or all quotas, were listed",
+)
+
+node_states = Table(
+    "node_states",
+    metadata,
+    _id("node_states"),
+    _cluster_id(),
+    _required("digest", LargeBinary),
+    _required("allocatable", Text, "JSON of the quantities"),
+    _required("amounts", JSONB, "The same as in sizes, with the allocatable as the request"),
+    Column("labels", JSONB, comment="Null if the sender left them out"),
+    PrimaryKeyConstraint("id", "cluster_id"),
+    UniqueConstraint("digest", "cluster_id"),
+)
+
+node_intervals = Table(
+    "node_intervals",
+    metadata,
+    _required("start_at", BigInteger),
+    _required("end_at", BigInteger),
+    _cluster_id(),
+    _required("node_id", Integer),
+    _required("state_id", Integer, "0 before anything is known"),
+    _required("pool_state_id", Integer, "Without the hostname label, so that the nodes of a pool share it"),
+    _required("present", Boolean, "False before its creation and after its deletion"),
+    PrimaryKeyConstraint("node_id", "start_at", "cluster_id"),
+    comment="Derived from cluster_objects. Those of a node that was sent cover all time",
+)
+
+price_rules = Table(
+    "price_rules",
+    metadata,
+    Column("position", Integer, primary_key=True, autoincrement=False, comment="The first rule that matches applies"),
+    Column("start_at", BigInteger),
+    Column("end_at", BigInteger),
+    Column("currency", Text),
+    Column("cluster", Name),
+    _required("requirements", JSONB, "[[key, operator, values]] of the node selector"),
+    Column("node_hour", Numeric),
+    _required("prices", JSONB, "{resource: price}"),
+    _required("written", Text, "JSON of the rule as it was sent"),
+)
+
+statements = Table(
+    "statements",
+    metadata,
+    Column("name", Name, primary_key=True),
+    _required("created_at", BigInteger),
+    Column("clusters", ARRAY(Text), comment="What its maker could see. Null for all"),
+    Column("namespaces", ARRAY(Text), comment="Likewise"),
+    _required("scopes", JSONB, "[[cluster, namespace]] that it has pods of"),
+    _required("workloads", JSONB, "{cluster: [the newest id, the count]} of its clusters' workloads"),
+    _required("header", Text, "JSON of its window, parameters and prices"),
+    _required("reply", Text, "JSON of the report as it was sent"),
+    _required("lines", Text, "JSON of its exact figures, by group, cluster and namespace"),
 )
 
 tokens = Table(
@@ -354,6 +438,6 @@ tokens = Table(
 PER_CLUSTER = [table for table in metadata.tables.values() if "cluster_id" in table.c]
 
 
-def refers_to(table: FromClause, id_column: ColumnElement[int], target: Table) -> ColumnElement[bool]:
+def refers_to(table: FromClause, id_column: ColumnElement[int], target: FromClause) -> ColumnElement[bool]:
     """Joins a table to the row that its column names. With the cluster in the condition, Citus joins in place."""
     return (target.c.id == id_column) & (target.c.cluster_id == table.c.cluster_id)

@@ -1,16 +1,19 @@
 """A pod's size as reports count it."""
 
 from functools import lru_cache
+from operator import sub
 from typing import NamedTuple
 
+from service.calculator.shapes import ContainerShape, Shape
 from service.kube.breakdown import Breakdown
 from service.kube.quantity import ZERO
-from service.kube.resources import COMPUTE, in_order, scheduled_amount
+from service.kube.resources import COMPUTE, ResourceList, in_order, scheduled_amount
 
 # Far more than any node has, so an amount above it is a typing error.
 MAX_AMOUNT = 2**50
 
-PODS = "pods"
+# What is counted stands among the resources, so that its hours are summed like any others.
+PODS, CONTAINERS, NODES = "pods", "containers", "nodes"
 
 
 class Amounts(NamedTuple):
@@ -28,7 +31,7 @@ NOTHING = Amounts()
 ONE_POD = Amounts(request=1, phased=1)
 
 Size = dict[str, Amounts]
-"""By resource. PODS is among them, so that pod-hours are summed like any other hours."""
+"""By resource."""
 
 
 @lru_cache(maxsize=1024)  # so that many rows share one string
@@ -43,7 +46,7 @@ def measures_of(resource: str) -> tuple[str, ...]:
     return tuple(measure(resource, amount) for amount in Amounts._fields)
 
 
-POD_COUNT = measure(PODS, "request")
+POD_COUNT, CONTAINER_COUNT, NODE_COUNT = (measure(counted, "request") for counted in (PODS, CONTAINERS, NODES))
 
 
 def sizes_of(pod: Breakdown) -> tuple[Size, Size]:
@@ -59,3 +62,34 @@ def sizes_of(pod: Breakdown) -> tuple[Size, Size]:
             starting[name] = Amounts(request, limit, sidecar, high, 0, bounded)
             steady[name] = Amounts(request, limit, sidecar, low, high - low, bounded)
     return starting | {PODS: ONE_POD}, steady | {PODS: ONE_POD}
+
+
+def container_sizes(size: Size, shape: Shape) -> list[tuple[str | None, Size]]:
+    """Splits a pod's size among its app containers and sidecars. What is left, if anything, has no name.
+
+    The first app container carries the pod's count, and with it whether the pod's limits are a ceiling.
+    """
+    parts: list[tuple[str | None, Size]] = []
+    rest = size
+    for container in sorted((c for c in shape.containers if c.role != "init"), key=lambda c: c.role != "app"):
+        own = {name: _amounts_of(container, name) for name in size}
+        if not parts:
+            own = {name: each._replace(bounded=size[name].bounded) for name, each in own.items()} | {PODS: ONE_POD}
+        rest = {name: Amounts(*map(sub, rest[name], own[name])) for name in size}
+        parts.append((container.name, _without_zeros(own) | {CONTAINERS: Amounts(request=1)}))
+    return [*parts, (None, rest)] if (rest := _without_zeros(rest)) else parts
+
+
+def size_of_node(allocatable: ResourceList) -> Size:
+    """A node's allocatable in the place of requests, so that its hours are summed and priced like a pod's."""
+    amounts = {name: Amounts(scheduled_amount(name, quantity)) for name, quantity in allocatable.items()}
+    return _without_zeros(amounts) | {NODES: Amounts(request=1)}
+
+
+def _amounts_of(container: ContainerShape, name: str) -> Amounts:
+    request, limit = (scheduled_amount(name, side.get(name, ZERO)) for side in (container.requests, container.limits))
+    return Amounts(request, limit, sidecar=request if container.role == "sidecar" else 0, phased=request)
+
+
+def _without_zeros(size: Size) -> Size:
+    return {name: amounts for name, amounts in size.items() if any(amounts)}

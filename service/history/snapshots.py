@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from service.errors import InvalidError, WarningMessage
 from service.history.holds import DAY
+from service.kube.cluster_objects import NODE, RESOURCE_QUOTA, ObjectKey
 from service.kube.times import format_time
+from service.parsing.cluster_objects import is_remembered, key_of
 from service.parsing.decoding import NULL
 from service.parsing.documents import Document
 from service.parsing.manifests import is_storable
+from service.parsing.snapshot_lists import SnapshotLists
 
 UNREADABLE_UID = "the uid of a skipped pod cannot be read"
 
@@ -25,12 +28,29 @@ PARAMETERS = OptionNames("complete", "allow_empty=true", "observed_at")
 FLAGS = OptionNames("--complete", "--allow-empty", "--observed-at")
 
 
+class ObjectList(NamedTuple):
+    """All the objects of one kind that a cluster or a namespace had at one time."""
+
+    time: int
+    namespace: str | None  # None for the whole cluster
+    kind: str
+    keys: set[ObjectKey]
+
+    def covers(self, key: ObjectKey) -> bool:
+        return key.kind == self.kind and self.namespace in (None, key.namespace)
+
+
 class Snapshot(NamedTuple):
     """The uids of all the pods that a cluster or a namespace had at one time."""
 
     time: int
     namespace: str | None  # None for the whole cluster
     uids: set[str]
+    objects: dict[str, set[ObjectKey]]  # all its Nodes if any came along, and likewise its quotas
+
+    @property
+    def lists(self) -> SnapshotLists:
+        return SnapshotLists(sorted(self.uids), self.objects)
 
 
 def lacks_uid(document: Document) -> bool:
@@ -45,8 +65,10 @@ class SnapshotUids:
     namespace: str | None  # None for the whole cluster
     allow_empty: bool
     option_names: OptionNames
+    default_namespace: str = "default"  # of a quota that names none
     _listed: set[str] = field(default_factory=set)
     _deleted: set[str] = field(default_factory=set)
+    _objects: dict[str, set[ObjectKey]] = field(default_factory=dict)
     _has_pods_in_scope: bool = False
     _why_incomplete: str | None = None
 
@@ -56,9 +78,13 @@ class SnapshotUids:
             (self._deleted if deleted else self._listed).add(uid)
 
     def add_document(self, document: Document) -> None:
-        """Lists an observed pod, even one that is then skipped for an error. Ignores anything else."""
+        """Lists an observed pod, a Node or a quota, even one that is then skipped for an error. Ignores the rest."""
         if document.uid and document.is_observed_pod and document.event != "BOOKMARK":
             self.add(document.uid, document.namespace, deleted=document.event == "DELETED")
+        elif document.kind in (NODE, RESOURCE_QUOTA) and document.event != "DELETED" and is_remembered(document):
+            key = key_of(document, self.default_namespace)
+            if self.namespace in (None, key.namespace) and all(map(is_storable, key)):
+                self._objects.setdefault(key.kind, set()).add(key)
 
     def mark_incomplete(self, source: str, reason: str) -> None:
         self._why_incomplete = self._why_incomplete or f"{source} is not a complete snapshot, because {reason}"
@@ -72,7 +98,7 @@ class SnapshotUids:
             scope = "the cluster" if self.namespace is None else f"namespace {self.namespace}"
             problem = f"a snapshot with no pods would end every pod of {scope}, and a failed kubectl prints one"
             raise InvalidError(f"{problem}: if there really are none, add {names.allow_empty}", names.complete)
-        return Snapshot(time, self.namespace, self._listed - self._deleted)
+        return Snapshot(time, self.namespace, self._listed - self._deleted, self._objects)
 
 
 @dataclass(slots=True)

@@ -8,21 +8,21 @@ import msgspec
 
 from service.calculator.calculator import Calculator
 from service.calculator.explanation import explain
-from service.calculator.shapes import shape_of
+from service.calculator.shapes import Shape, shape_of
 from service.db.item_texts import ItemText
+from service.db.shared_rows import digest
 from service.errors import FieldError, InvalidError, WarningMessage
-from service.history.sizes import MAX_AMOUNT, Size, sizes_of
+from service.history.sizes import MAX_AMOUNT, Size, container_sizes, sizes_of
 from service.ingest.records import (
     DeclaredWorkload,
     ObservedPod,
     PendingWrites,
     SizeText,
     StoredBreakdown,
-    digest,
     template_digest,
 )
 from service.ingest.redacted_text import metadata_and_spec
-from service.json_codec import to_json
+from service.json_codec import canonical_json, to_json
 from service.kube.breakdown import Breakdown
 from service.kube.pod import SIDES, Requirements
 from service.kube.versions import Rules
@@ -37,7 +37,6 @@ RECEIPT_WARNINGS = ("daemonset-nodes-unknown", "unknown-runtime-class")
 
 # Pods of one template have one breakdown, and most batches bring templates that the worker has met before.
 _breakdowns: dict[tuple[Rules, bytes], StoredBreakdown] = {}
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 def add_records(
@@ -75,7 +74,7 @@ def _observed_pod(manifest: Manifest, time: int, calculator: Calculator) -> Obse
         time=time,
         workload=manifest.workload,
         name=manifest.name,
-        labels=_encode_sorted(manifest.labels).decode(),
+        labels=canonical_json(manifest.labels),
         text=text,
         template_digest=template_digest(manifest.workload, text, declared=False),
         breakdown=breakdown,
@@ -96,7 +95,7 @@ def _declared_workload(manifest: Manifest, time: int, calculator: Calculator) ->
         time=time,
         workload=manifest.workload,
         name=manifest.name,
-        labels=_encode_sorted(manifest.labels).decode(),
+        labels=canonical_json(manifest.labels),
         text=text,
         template_digest=template_digest(manifest.workload, text, declared=True),
         breakdown=stored,
@@ -129,10 +128,10 @@ def _cached_breakdown(manifest: Manifest, calculator: Calculator) -> StoredBreak
 
 def _stored_breakdown(manifest: Manifest, breakdown: Breakdown) -> StoredBreakdown:
     explanation, (starting, steady) = explain(manifest, breakdown), sizes_of(breakdown)
-    shape = to_json(shape_of(explanation))
+    shape = shape_of(explanation)
     return StoredBreakdown(
         explanation=to_json(explanation),
-        shape=shape.decode(),
+        shape=to_json(shape).decode(),
         shape_digest=_shape_digest(breakdown),
         starting=_size_text(starting, shape),
         steady=_size_text(steady, shape),
@@ -140,9 +139,9 @@ def _stored_breakdown(manifest: Manifest, breakdown: Breakdown) -> StoredBreakdo
     )
 
 
-def _size_text(size: Size, shape: bytes) -> SizeText:
+def _size_text(size: Size, shape: Shape) -> SizeText:
     amounts = msgspec.json.encode(size)
-    return SizeText(amounts.decode(), digest(shape + amounts))
+    return SizeText(amounts.decode(), digest(to_json(shape) + amounts), canonical_json(container_sizes(size, shape)))
 
 
 def _shape_digest(breakdown: Breakdown) -> bytes:

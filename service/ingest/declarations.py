@@ -8,9 +8,10 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db import bulk, holds, tables
 from service.db.clusters import ClusterRow
+from service.db.shared_rows import digest
 from service.db.tables import declarations, items, workloads
 from service.history.holds import Declaration, Hold, declared_holds
-from service.ingest.records import DeclaredWorkload, digest
+from service.ingest.records import DeclaredWorkload
 from service.ingest.row_ids import RowIds
 
 d, i, w = declarations.c, items.c, workloads.c

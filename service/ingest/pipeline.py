@@ -1,7 +1,7 @@
 """Storing pods, manifests and snapshots. `_store` has the steps: sort, compute, lock, write."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -10,7 +10,7 @@ from service.auth.context import Context
 from service.calculator.calculator import Calculator
 from service.db import cluster_objects, clusters, observed_scopes
 from service.errors import FieldError, InvalidError, WarningMessage
-from service.history.snapshots import PARAMETERS, UNREADABLE_UID, SnapshotUids, StaleDumpCheck, lacks_uid
+from service.history.snapshots import PARAMETERS, UNREADABLE_UID, ObjectList, SnapshotUids, StaleDumpCheck, lacks_uid
 from service.ingest import known_pods, token_checks
 from service.ingest.compute import add_records
 from service.ingest.known_pods import KnownPod
@@ -20,11 +20,13 @@ from service.ingest.receipts import IngestReceipt, SnapshotReceipt
 from service.ingest.records import PendingWrites
 from service.ingest.write import WriteResult, write
 from service.kube.breakdown import BreakdownOptions
-from service.kube.cluster_objects import ClusterObject
+from service.kube.cluster_objects import RESOURCE_QUOTA, ClusterObject
 from service.kube.times import as_datetime, optional_datetime
-from service.parsing.contents import Contents, DocumentErrors, nothing_stored, sort_documents
+from service.parsing.cluster_objects import read_cluster_object
+from service.parsing.contents import DocumentErrors, nothing_stored, sort_documents
 from service.parsing.documents import Document, ParsedBody
 from service.parsing.manifests import has_pods, is_storable
+from service.parsing.snapshot_lists import SnapshotLists
 
 OWNED_TEMPLATE = "a controller owns this template, so it is not stored: send the owner"
 
@@ -43,13 +45,15 @@ class IngestResult(NamedTuple):
     as_of: int | None
     writes: PendingWrites
     written: WriteResult
+    remembered: Counter[str]
     skipped: Counter[str]
+    warnings: list[WarningMessage]
     errors: list[FieldError]
 
 
 def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> IngestReceipt:
     """Stores any number of objects, in one transaction."""
-    time, as_of, writes, written, skipped, errors = _store(context, parsed, options)
+    time, as_of, writes, written, remembered, skipped, warnings, errors = _store(context, parsed, options)
     sighted = len({pod.uid for pod in writes.observed} - written.pruned.left_out)
     return IngestReceipt(
         cluster=options.cluster,
@@ -61,12 +65,13 @@ def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> Inge
         changed=written.updated,
         unchanged=len(writes.unchanged) + sighted - written.created - written.updated,
         declared=len(writes.declared),
-        remembered=len(writes.cluster_objects),
-        skipped=dict(skipped - Counter(found.kind for found, _ in writes.cluster_objects)),
+        remembered=remembered.total(),
+        skipped=dict(skipped - remembered),
         errors=errors,
         warnings=[
             *_stale_dump(parsed, writes, options, context.now),
             *written.pruned.warnings(),
+            *warnings,
             *([nothing_stored(skipped, bool(errors))] if writes.is_empty else []),
             *(warning for declared in writes.declared for warning in declared.warnings),
         ],
@@ -92,20 +97,28 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refu
 
     # Sort: what each document is, and when it was seen.
     contents = sort_documents(parsed.documents, options.defaults.namespace, errors)
-    writes = _cluster_writes(contents, time, context.now, errors)
+    writes = PendingWrites(heartbeats=[seen for _, seen in _with_times(contents.bookmarks, time, context.now, errors)])
+    own = [
+        d for d in contents.cluster_objects if token_checks.is_in_reach(context.grant, d, options.defaults.namespace)
+    ]
+    _add_objects(writes, _with_times(own, time, context.now, errors), options, errors)
+    remembered = Counter(found.key.kind for found, _ in writes.cluster_objects)
+    warnings = _out_of_reach(len(contents.cluster_objects) - len(own))
     writes.namespaces = watched_namespaces(context.grant, options, contents.with_pods)
     writes.gap_seconds = context.gap_seconds
     with_pods = _with_times(contents.with_pods, time, context.now, errors)
 
     # Compute, for the pods that are new or have changed. This is the slow part, so it comes before the lock.
     stored = _read_cluster(context, options.cluster, contents.with_pods)
-    policies = [*stored.policies, *(found for _, found in contents.cluster_objects)]
+    policies = [*stored.policies, *contents.policies]
     calculator = Calculator(BreakdownOptions(options.rules), policies)
 
     def compute(documents: list[SeenDocument], known: Mapping[str, KnownPod]) -> list[SeenDocument]:
         """Adds the records of the documents that tell something new to `writes`, and gives the others."""
         unchanged, changed = _split_unchanged(documents, known)
         owned = add_records(writes, changed, calculator, options.defaults, errors)
+        templates = [seen for seen in changed if seen[0].kind != "Pod" and not errors.has(seen[0])]
+        _add_objects(writes, [seen for seen in templates if seen[0].name], options, errors)
         if owned and refuse_owned:
             errors.add(contents.with_pods[0], InvalidError(OWNED_TEMPLATE, "metadata.ownerReferences"))
         if not options.skip_errors:
@@ -116,13 +129,18 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refu
     unchanged, known = compute(with_pods, stored.pods), stored.pods
     if options.complete:
         writes.snapshot = _snapshot_uids(parsed, options, errors).snapshot_at(time)
+        writes.object_lists = [
+            ObjectList(time, writes.snapshot.namespace, *each) for each in writes.snapshot.objects.items()
+        ]
 
     is_probe = bool(writes.heartbeats and stored.cluster)  # which is to take the lock as any write does
     if writes.is_empty and not (unchanged or is_probe):
         written = WriteResult(stored.cluster, [], 0, 0, 0, PrunedPods(0, set(), 0))
         with context.database.reading(fresh=True) as connection:
             as_of = _as_of(connection, written.cluster, writes)
-        return IngestResult(time, as_of, writes, written, contents.without_pods, errors.in_order())
+        return IngestResult(
+            time, as_of, writes, written, remembered, contents.without_pods, warnings, errors.in_order()
+        )
 
     # Lock and write.
     with context.database.writing() as connection:
@@ -134,44 +152,36 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refu
         token_checks.require_own_pods(connection, context.grant, cluster.id, known)
         written = write(connection, cluster, writes, known)
         as_of = _as_of(connection, written.cluster, writes)
-    return IngestResult(time, as_of, writes, written, contents.without_pods, errors.in_order())
+    return IngestResult(time, as_of, writes, written, remembered, contents.without_pods, warnings, errors.in_order())
 
 
-def complete_snapshot(
-    context: Context, options: IngestOptions, uids: Collection[str], policies: Mapping[str, Collection[str]]
-) -> SnapshotReceipt:
-    """Ends the pods that a snapshot sent in pages did not list, and forgets the policies that it did not.
-
-    `policies` lists, per kind, all of that kind that exist, as `name` or `namespace/name`.
-    """
+def complete_snapshot(context: Context, options: IngestOptions, lists: SnapshotLists) -> SnapshotReceipt:
+    """Ends the pods, and the other objects, that a snapshot sent in pages did not list."""
     token_checks.require_own_documents(context.grant, (), options)
-    time = checked_time(options.observed_at, context.now)
-    listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS)
-    for uid in uids:
-        listed.add(uid)
-    snapshot = listed.snapshot_at(time)
-    if policies and snapshot.namespace:
-        raise InvalidError("only a snapshot of a whole cluster can list its LimitRanges and RuntimeClasses")
+    time, namespace = checked_time(options.observed_at, context.now), options.snapshot_namespace()
+    writes = PendingWrites(namespaces=watched_namespaces(context.grant, options), gap_seconds=context.gap_seconds)
+    if lists.uids is not None:
+        listed = SnapshotUids(namespace, options.allow_empty, PARAMETERS)
+        for uid in lists.uids:
+            listed.add(uid)
+        writes.snapshot = listed.snapshot_at(time)
+    if namespace and lists.objects.keys() - {RESOURCE_QUOTA}:
+        raise InvalidError("only a snapshot of a whole cluster can list its Nodes, LimitRanges and RuntimeClasses")
+    writes.object_lists = [ObjectList(time, namespace, kind, keys) for kind, keys in lists.objects.items()]
+    uids = writes.snapshot.uids if writes.snapshot else set()
     with context.database.writing() as connection:
         cluster = clusters.lock_or_create(connection, options.cluster)
-        known = known_pods.find(connection, cluster.id, snapshot.uids)
-        watched = watched_namespaces(context.grant, options)
-        writes = PendingWrites(snapshot=snapshot, namespaces=watched, gap_seconds=context.gap_seconds)
+        known = known_pods.find(connection, cluster.id, uids)
         token_checks.require_own_pods(connection, context.grant, cluster.id, known)
-        writes.cluster_objects = [
-            (found._replace(body=None), time)
-            for found in cluster_objects.policies(connection, cluster.id, policies.keys())
-            if f"{found.namespace}/{found.name}".lstrip("/") not in policies[found.kind]
-        ]
         written = write(connection, cluster, writes, known)
         as_of = _as_of(connection, written.cluster, writes)
     return SnapshotReceipt(
         cluster=options.cluster,
         observed_at=as_datetime(time),
         as_of=optional_datetime(as_of),
-        pods=len(snapshot.uids),
+        pods=len(uids),
         presumed_gone=written.presumed_gone,
-        awaited=len(snapshot.uids) - len(known),
+        awaited=len(uids) - len(known),
     )
 
 
@@ -187,14 +197,21 @@ def _with_times(
     return seen
 
 
-def _cluster_writes(contents: Contents, request_time: int, now: int, errors: DocumentErrors) -> PendingWrites:
-    """Starts the writes with what needs no computing: cluster objects and heartbeats."""
-    objects = {document.index: found for document, found in contents.cluster_objects}
-    seen = _with_times((document for document, _ in contents.cluster_objects), request_time, now, errors)
-    return PendingWrites(
-        cluster_objects=[(objects[document.index], seen_at) for document, seen_at in seen],
-        heartbeats=[seen_at for _, seen_at in _with_times(contents.bookmarks, request_time, now, errors)],
-    )
+def _add_objects(
+    writes: PendingWrites, documents: Iterable[SeenDocument], options: IngestOptions, errors: DocumentErrors
+) -> None:
+    """Adds what is kept of each object besides its pods."""
+    for document, time in documents:
+        try:
+            if found := read_cluster_object(document, options.defaults.namespace):
+                writes.cluster_objects.append((found, time))
+        except InvalidError as error:
+            errors.add(document, error)
+
+
+def _out_of_reach(count: int) -> list[WarningMessage]:
+    message = f"skipped {count:,} of the Namespaces, quotas and workloads: this token is limited to other namespaces"
+    return [WarningMessage("out-of-reach", message)] if count else []
 
 
 def _read_cluster(context: Context, name: str, documents: list[Document]) -> _StoredCluster:
@@ -221,7 +238,7 @@ def _split_unchanged(
 
 
 def _snapshot_uids(parsed: ParsedBody, options: IngestOptions, errors: DocumentErrors) -> SnapshotUids:
-    listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS)
+    listed = SnapshotUids(options.snapshot_namespace(), options.allow_empty, PARAMETERS, options.defaults.namespace)
     skipped = {error.document for error in errors.in_order()}
     reason = parsed.incomplete
     for document in parsed.documents:

@@ -21,7 +21,9 @@ class IngestReceipt(Receipt):
     changed: int
     unchanged: int
     declared: Annotated[int, Meta(description="Manifests, and Pods without a uid.")]
-    remembered: Annotated[int, Meta(description="Nodes, LimitRanges and RuntimeClasses.")]
+    remembered: Annotated[
+        int, Meta(description="Nodes, Namespaces, quotas, policies, and workloads sent for their labels.")
+    ]
     skipped: Annotated[
         dict[str, int], Meta(description="Other objects, and templates that a controller owns, by kind.")
     ]

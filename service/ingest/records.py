@@ -1,15 +1,15 @@
 """What a batch tells about a cluster, in the form in which it is written."""
 
-import hashlib
 from dataclasses import dataclass, field
 
 from msgspec import Struct
 
 from service.db.filters import NameFilter
 from service.db.item_texts import ItemText
+from service.db.shared_rows import digest
 from service.errors import WarningMessage
 from service.history.coverage import DEFAULT_GAP_SECONDS, PROBE_TIME
-from service.history.snapshots import Snapshot
+from service.history.snapshots import ObjectList, Snapshot
 from service.ingest.known_pods import KnownPod
 from service.kube.cluster_objects import ClusterObject
 from service.kube.lifecycle import Lifecycle
@@ -19,13 +19,10 @@ from service.kube.owners import Workload
 LASTING_KINDS = ("Deployment", "Rollout", "StatefulSet", "DaemonSet", "CronJob")
 
 
-def digest(text: bytes) -> bytes:
-    return hashlib.sha256(text).digest()[:16]
-
-
 class SizeText(Struct, frozen=True, gc=False):
     amounts: str  # JSON of a Size
     digest: bytes  # of that and the shape
+    containers: str  # JSON of its parts
 
 
 class StoredBreakdown(Struct, frozen=True, gc=False, cache_hash=True):
@@ -75,6 +72,7 @@ class PendingWrites:
     unchanged: list[tuple[KnownPod, int]] = field(default_factory=list)  # each with the time of its sighting
     declared: list[DeclaredWorkload] = field(default_factory=list)
     cluster_objects: list[tuple[ClusterObject, int]] = field(default_factory=list)  # likewise
+    object_lists: list[ObjectList] = field(default_factory=list)
     heartbeats: list[int] = field(default_factory=list)
     snapshot: Snapshot | None = None
     namespaces: NameFilter = None  # all that the sender watches, or None for the whole cluster

@@ -8,7 +8,8 @@ from service.auth.grants import Grant
 from service.ingest import known_pods
 from service.ingest.known_pods import KnownPod
 from service.ingest.options import IngestOptions
-from service.parsing.cluster_objects import REMEMBERED_KINDS
+from service.kube.cluster_objects import NAMESPACE, NODE
+from service.parsing.cluster_objects import is_remembered
 from service.parsing.documents import Document
 from service.parsing.manifests import has_pods
 
@@ -21,8 +22,14 @@ def require_own_documents(grant: Grant, documents: Iterable[Document], options: 
     for document in documents if grant.namespaces is not None else ():
         if document.kind == "LimitRange" or has_pods(document):
             grant.require_namespace(document.namespace or options.defaults.namespace)
-        elif document.kind in REMEMBERED_KINDS:
+        elif document.kind in (NODE, "RuntimeClass") and is_remembered(document):
             grant.require_namespace(None)
+
+
+def is_in_reach(grant: Grant, document: Document, default_namespace: str) -> bool:
+    """Whether the token may record this Namespace, quota or workload. Others are skipped, and refuse no batch."""
+    namespace = document.name if document.kind == NAMESPACE else document.namespace or default_namespace
+    return grant.namespaces is None or namespace in grant.namespaces
 
 
 def require_own_pods(connection: Connection, grant: Grant, cluster_id: int, known: Mapping[str, KnownPod]) -> None:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from service.db import cluster_objects, observed_scopes
+from service.db import observed_scopes, shared_rows
 from service.db.clusters import ClusterRow
 from service.db.tables import namespaces, nodes
 from service.history.snapshots import Snapshot
-from service.ingest import declarations, last_seen, pruned_pods, row_ids
+from service.ingest import declarations, last_seen, objects, pruned_pods, row_ids
 from service.ingest.known_pods import KnownPod
 from service.ingest.pod_rows import PodRows
 from service.ingest.pruned_pods import PrunedPods
@@ -40,7 +40,7 @@ def write(
         snapshot = snapshot._replace(uids=snapshot.uids - pruned.left_out)
     cluster = _note_times_heard(connection, cluster, writes)
     last_seen.add_unchanged_batch(connection, cluster.id, writes.unchanged, snapshot)
-    cluster_objects.remember(connection, cluster.id, writes.cluster_objects)
+    objects.remember(connection, cluster.id, writes.cluster_objects, writes.object_lists)
     ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared])
     sightings = list(zip(observed, ids[: len(observed)], strict=True))
 
@@ -70,7 +70,7 @@ def _note_times_heard(connection: Connection, cluster: ClusterRow, writes: Pendi
         return cluster
     names = writes.namespaces
     observed_scopes.extend_coverage(connection, cluster.id, names, times, writes.gap_seconds)
-    ids = None if names is None else row_ids.by_name(connection, namespaces, cluster.id, names).values()
+    ids = None if names is None else shared_rows.by_name(connection, namespaces, cluster.id, names).values()
     return observed_scopes.advance(connection, cluster, ids, max(times))
 
 
@@ -86,7 +86,7 @@ def _add_sightings(
     new = {uid: namespace for uid, namespace in uids.items() if uid not in known}
     rows.load(known[uid].id for uid in uids if uid in known)
     rows.create(new)
-    node_ids = row_ids.by_name(connection, nodes, cluster_id, {pod.node for pod, _ in sightings if pod.node})
+    node_ids = shared_rows.by_name(connection, nodes, cluster_id, {pod.node for pod, _ in sightings if pod.node})
     for pod, ids in sightings:
         rows.by_uid[pod.uid].add_sighting(pod, ids, node_ids[pod.node] if pod.node else None)
     for uid, time in last_seen.take_pending_uids(connection, cluster_id, new):

@@ -43,4 +43,4 @@ def _policies(context: Context, name: str) -> list[ClusterObject]:
         cluster = clusters.find(connection, name)
         policies = cluster_objects.policies(connection, cluster.id) if cluster else []
     allowed = context.grant.namespaces
-    return [found for found in policies if allowed is None or found.namespace in (CLUSTER_WIDE, *allowed)]
+    return [found for found in policies if allowed is None or found.key.namespace in (CLUSTER_WIDE, *allowed)]

@@ -1,13 +1,14 @@
 """Warnings for the filters and groupings that leave more out than they seem to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, select
 
 from service.auth.grants import Grant
 from service.db import clusters
 from service.db.filters import Filters
-from service.db.tables import namespaces, workloads
+from service.db.labels import Label
+from service.db.tables import label_sets, namespaces, nodes, workloads
 from service.errors import WarningMessage, quoted
 from service.kube.owners import VOLATILE_LABELS
 
@@ -15,7 +16,7 @@ MAX_NAMES_SHOWN = 10
 
 
 def filter_warnings(
-    connection: Connection, grant: Grant, filters: Filters, label_keys: Iterable[str] = ()
+    connection: Connection, grant: Grant, filters: Filters, labels: Iterable[Label] = (), shared: Sequence[str] = ()
 ) -> list[WarningMessage]:
     """`filters` are as the caller gave them. What the token may not see gets the same words as what does not exist."""
     warnings = []
@@ -23,11 +24,17 @@ def filter_warnings(
         seen = {cluster.name for cluster in clusters.matching(connection, grant.narrow(Filters(filters.clusters)))}
         warnings += _unknown("cluster", [name for name in filters.clusters if name not in seen], "/v1/clusters")
     if filters.namespaces is not None:
-        n, w, reach = namespaces.c, workloads.c, grant.narrow(Filters(filters.clusters, filters.namespaces))
-        in_use = select(w.id).where(w.cluster_id == n.cluster_id, w.namespace == n.name, *reach.on_workloads())
-        seen = set(connection.scalars(select(n.name).where(n.name.in_(reach.namespaces or ()), in_use.exists())))
+        seen = _namespaces(connection, grant.narrow(Filters(filters.clusters, filters.namespaces)))
         warnings += _unknown("namespace", [name for name in filters.namespaces if name not in seen], "/v1/workloads")
-    for key in sorted(VOLATILE_LABELS.intersection([*label_keys, *(each.key for each in filters.selector)])):
+    if shared and grant.namespaces is None:  # a team shares in namespaces that it may not know of
+        seen = _namespaces(connection, Filters(grant.narrow(filters).clusters, tuple(shared)))
+        warnings += _unknown("namespace to share", [name for name in shared if name not in seen], "/v1/workloads")
+    if filters.nodes is not None and grant.namespaces is None:
+        ids = [cluster.id for cluster in clusters.matching(connection, grant.narrow(Filters(filters.clusters)))]
+        seen = set(connection.scalars(select(nodes.c.name).where(nodes.c.cluster_id.in_(ids), *filters.on_nodes())))
+        warnings += _unknown("node", [name for name in filters.nodes if name not in seen], "/v1/nodes/CLUSTER")
+    of_pods = (label.key for label in (*labels, *filters.labels) if label_sets in label.tables)
+    for key in sorted(VOLATILE_LABELS.intersection(of_pods)):
         message = f"history leaves out the label {key}, since it differs per pod, run or rollout: no pod has it here"
         warnings.append(WarningMessage("label-not-kept", message))
     return warnings
@@ -38,6 +45,12 @@ def partial_view(grant: Grant) -> list[WarningMessage]:
     if grant.namespaces is None:
         return []
     return [WarningMessage("partial-view", f"a node's totals count only the namespaces {', '.join(grant.namespaces)}")]
+
+
+def _namespaces(connection: Connection, reach: Filters) -> set[str]:
+    n, w = namespaces.c, workloads.c
+    in_use = select(w.id).where(w.cluster_id == n.cluster_id, w.namespace == n.name, *reach.on_workloads())
+    return set(connection.scalars(select(n.name).where(n.name.in_(reach.namespaces or ()), in_use.exists())))
 
 
 def _unknown(noun: str, names: list[str], listing: str) -> list[WarningMessage]:

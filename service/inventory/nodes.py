@@ -1,27 +1,30 @@
 """Nodes, and the pods that held their resources at one time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Annotated, NamedTuple
 
-from msgspec import Struct
-from sqlalchemy import Connection, select, union
+from msgspec import Meta, Struct
+from sqlalchemy import Connection, select
 
 from service.auth.context import Context
 from service.calculator.shapes import Shape
 from service.db import clusters, observed_scopes
-from service.db.cluster_objects import node_allocatable
+from service.db.clusters import ClusterRow
 from service.db.filters import Filters
-from service.db.tables import cluster_objects, holds, items, nodes, refers_to, sizes, workloads
+from service.db.observed_scopes import ObservedScope
+from service.db.tables import holds, items, node_intervals, node_states, nodes, refers_to, sizes, workloads
 from service.errors import InvalidError, NotFoundError, WarningMessage
 from service.inventory.clusters import find_cluster
 from service.inventory.filter_warnings import partial_view
-from service.inventory.paging import Listing, page_of
 from service.json_codec import from_json
 from service.kube.node import Allocation, allocation, total_allocation
 from service.kube.owners import WorkloadName
 from service.kube.pod import Resources
 from service.kube.resources import COMPUTE, ResourceList
 from service.kube.times import as_datetime, format_time, optional_datetime
+
+Labels = Annotated[dict[str, str] | None, Meta(description="Null if they were never sent.")]
 
 
 class NodeName(Struct):
@@ -45,82 +48,126 @@ class Node(NodeName):
     pods: list[NodePod]
     allocated: Allocation
     warnings: list[WarningMessage]
+    labels: Labels
 
 
-def list_nodes(context: Context, cluster_name: str, limit: int, cursor: str | None = None) -> Listing[NodeName]:
-    with context.database.reading() as connection:
-        cluster = find_cluster(connection, context, cluster_name)
-        return page_of(_names(connection, [cluster], context.grant.narrow()), limit, cursor)
+class NodeRow(NamedTuple):
+    """A node at one time. Of one that is gone, its labels are left."""
+
+    id: int
+    name: str
+    was_sent: bool
+    is_present: bool
+    last_size: str | None  # JSON of its allocatable. None before anything is known
+    labels: dict[str, str] | None
+
+    @property
+    def allocatable(self) -> ResourceList:
+        return from_json(self.last_size, ResourceList) if self.last_size and self.is_present else {}
 
 
-def all_nodes(context: Context, cluster_names: Collection[str] | None) -> list[NodeName]:
-    """Lists the nodes of the named clusters, or of all."""
-    filters = context.grant.narrow()
-    with context.database.reading() as connection:
-        chosen = [find_cluster(connection, context, name) for name in cluster_names or ()]
-        return _names(connection, chosen or clusters.matching(connection, filters), filters)
+class Moment(NamedTuple):
+    """The time at which a cluster's nodes are shown."""
 
+    time: int
+    scopes: Sequence[ObservedScope]
+    silent: Sequence[ObservedScope]
 
-def describe_node(context: Context, cluster_name: str, name: str, at: int | None) -> Node:
-    """The node at a time. Nothing is known past the latest `as_of` in its cluster, so a later time gets that one."""
-    filters = context.grant.narrow()
-    with context.database.reading() as connection:
-        cluster = find_cluster(connection, context, cluster_name)
-        if not _names(connection, [cluster], filters, only=name):
-            raise NotFoundError(f"no such node is stored: GET /v1/nodes/{cluster.name} lists them")
-        scopes = observed_scopes.matching(connection, [cluster], filters.namespaces)
+    @classmethod
+    def of(cls, connection: Connection, context: Context, cluster: ClusterRow, at: int | None) -> "Moment":
+        """Nothing is known past the latest `as_of` in the cluster, so a later time gets that one."""
+        scopes = observed_scopes.matching(connection, [cluster], context.grant.namespaces)
         latest = max((scope.as_of for scope in scopes), default=context.now)
         time = latest if at is None else min(at, latest)
         if time < cluster.pruned_before:
             raise InvalidError(f"must be {format_time(cluster.pruned_before)} or later: earlier pods are pruned", "at")
-        allocatable = node_allocatable(connection, cluster.id, name, time)
-        pods = _pods_on(connection, cluster.id, name, time, filters, allocatable)
-    # Senders report at different seconds, so only one that has been silent for as long as a gap loses its pods.
-    by_namespace = {scope.namespace: scope for scope in scopes}
-    silent = [scope for scope in scopes if scope.as_of + context.gap_seconds < time]
-    pods = [pod for pod in pods if by_namespace.get(pod.namespace, by_namespace.get(None)) not in silent]
-    warnings = partial_view(context.grant) + [
-        WarningMessage(
-            "window-not-covered", f"{scope} last reported at {format_time(scope.as_of)}, so its pods are left out"
-        )
-        for scope in silent
-    ]
-    as_of = optional_datetime(min((scope.as_of for scope in scopes), default=None))
-    return Node(
-        cluster.name, name, as_datetime(time), as_of, allocatable, pods, total_allocation(pods, allocatable), warnings
+        # Senders report at different seconds, so only one that has been silent for as long as a gap loses its pods.
+        return cls(time, scopes, [scope for scope in scopes if scope.as_of + context.gap_seconds < time])
+
+    def is_heard(self, namespace: str) -> bool:
+        silent = {scope.namespace for scope in self.silent}
+        return not silent or (namespace if any(s.namespace == namespace for s in self.scopes) else None) not in silent
+
+    def warnings(self) -> list[WarningMessage]:
+        message = "{} last reported at {}, so its pods are left out"
+        return [WarningMessage("window-not-covered", message.format(s, format_time(s.as_of))) for s in self.silent]
+
+
+def all_nodes(context: Context, cluster_names: Collection[str] | None) -> list[NodeName]:
+    """Lists the nodes that the named clusters, or all, have had."""
+    filters = context.grant.narrow()
+    with context.database.reading() as connection:
+        named = [find_cluster(connection, context, name) for name in cluster_names or ()]
+        return [
+            NodeName(cluster.name, node.name)
+            for cluster in named or clusters.matching(connection, filters)
+            for node in nodes_at(connection, cluster.id, context.now, filters)
+        ]
+
+
+def describe_node(context: Context, cluster_name: str, name: str, at: int | None) -> Node:
+    filters = context.grant.narrow()
+    with context.database.reading() as connection:
+        cluster = find_cluster(connection, context, cluster_name)
+        moment = Moment.of(connection, context, cluster, at)
+        if not (found := nodes_at(connection, cluster.id, moment.time, filters, only=name)):
+            raise NotFoundError(f"no such node is stored: GET /v1/nodes/{cluster.name} lists them")
+        (node,) = found
+        is_gone = node.last_size is not None and not node.is_present
+        if node.was_sent and node.last_size is None:  # a pod may be older than the first sighting of its node
+            node = node._replace(last_size=_first_size(connection, cluster.id, node.id), is_present=True)
+        pods = [p for p in _pods_on(connection, cluster.id, node, moment.time, filters) if moment.is_heard(p.namespace)]
+    warnings = partial_view(context.grant) + moment.warnings()
+    if is_gone:
+        message = f"the node had been deleted by {format_time(moment.time)}, so it has no allocatable"
+        warnings.append(WarningMessage("node-gone", message))
+    as_of = optional_datetime(min((scope.as_of for scope in moment.scopes), default=None))
+    allocated = total_allocation(pods, node.allocatable)
+    time = as_datetime(moment.time)
+    return Node(cluster.name, name, time, as_of, node.allocatable, pods, allocated, warnings, node.labels)
+
+
+def nodes_at(
+    connection: Connection, cluster_id: int, time: int, filters: Filters, only: str | None = None
+) -> list[NodeRow]:
+    """Lists every node that the cluster has had, by name. With a filter on namespaces, those that they have used."""
+    n, i, s = nodes.c, node_intervals.c, node_states.c
+    then = refers_to(node_intervals, i.node_id, nodes) & (i.start_at <= time) & (i.end_at > time)
+    query = (
+        select(n.id, n.name, i.present, s.allocatable, s.labels)
+        .outerjoin_from(nodes, node_intervals, then)
+        .outerjoin(node_states, refers_to(node_intervals, i.state_id, node_states))
+        .where(n.cluster_id == cluster_id, *([] if only is None else [n.name == only]))
+        .order_by(n.name)
     )
-
-
-def _names(
-    connection: Connection, chosen: list[clusters.ClusterRow], filters: Filters, only: str | None = None
-) -> list[NodeName]:
-    """Lists the clusters' nodes in order. With a filter on namespaces, only those that they have used."""
-    c, ids = cluster_objects.c, [cluster.id for cluster in chosen]
-    used = select(nodes.c.cluster_id, nodes.c.name).where(nodes.c.cluster_id.in_(ids))
-    seen = select(c.cluster_id, c.name).where(c.cluster_id.in_(ids), c.kind == "Node")
-    if only is not None:
-        used, seen = used.where(nodes.c.name == only), seen.where(c.name == only)
-    if filters.namespaces is None:
-        rows = connection.execute(union(used, seen))
-    else:
+    if filters.namespaces is not None:
         joined = refers_to(holds, holds.c.node_id, nodes), refers_to(holds, holds.c.workload_id, workloads)
-        own = select(holds.c.node_id).where(*joined, workloads.c.namespace.in_(filters.namespaces))
-        rows = connection.execute(used.where(own.exists()))
-    places = {id_: index for index, id_ in enumerate(ids)}
-    return [NodeName(chosen[index].name, name) for index, name in sorted((places[id_], name) for id_, name in rows)]
+        query = query.where(select(holds.c.node_id).where(*joined, *filters.on_workloads()).exists())
+    return [
+        NodeRow(id_, name, present is not None, bool(present), size, labels)
+        for id_, name, present, size, labels in connection.execute(query)
+    ]
 
 
-def _pods_on(
-    connection: Connection, cluster_id: int, node: str, time: int, filters: Filters, allocatable: ResourceList
-) -> list[NodePod]:
+def _first_size(connection: Connection, cluster_id: int, node_id: int) -> str | None:
+    i = node_intervals.c
+    sizes_had = select(node_states.c.allocatable).join(
+        node_intervals, refers_to(node_intervals, i.state_id, node_states)
+    )
+    first: str | None = connection.scalar(
+        sizes_had.where(i.cluster_id == cluster_id, i.node_id == node_id).order_by(i.start_at).limit(1)
+    )
+    return first
+
+
+def _pods_on(connection: Connection, cluster_id: int, node: NodeRow, time: int, filters: Filters) -> list[NodePod]:
     h, w = holds.c, workloads.c
-    node_id = select(nodes.c.id).where(nodes.c.cluster_id == cluster_id, nodes.c.name == node).scalar_subquery()
     query = (
         select(items.c.id, w.namespace, items.c.name, w.kind, w.name.label("workload"), sizes.c.shape)
         .join_from(holds, items, refers_to(holds, h.item_id, items))
         .join(sizes, refers_to(holds, h.size_id, sizes))
         .join(workloads, refers_to(holds, h.workload_id, workloads))
-        .where(h.node_id == node_id, h.cluster_id == cluster_id, ~h.declared, h.start_at <= time, h.end_at > time)
+        .where(h.node_id == node.id, h.cluster_id == cluster_id, ~h.declared, h.start_at <= time, h.end_at > time)
         .where(*filters.on_workloads())
         .order_by(w.namespace, items.c.name)
     )
@@ -128,7 +175,7 @@ def _pods_on(
     for row in connection.execute(query):
         shape = from_json(row.shape, Shape)
         held = allocation(
-            (*COMPUTE, *shape.requests, *shape.limits), Resources(shape.requests, shape.limits), allocatable
+            (*COMPUTE, *shape.requests, *shape.limits), Resources(shape.requests, shape.limits), node.allocatable
         )
         workload = WorkloadName(row.kind, row.workload)
         pods.append(NodePod(held.requests, held.limits, held.percent, row.id, row.namespace, row.name, workload))

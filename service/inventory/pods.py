@@ -22,6 +22,7 @@ from service.errors import NotFoundError
 from service.history.holds import FOREVER
 from service.inventory.filter_warnings import filter_warnings
 from service.inventory.paging import Listing, cursor_at, position
+from service.inventory.pod_states import STATE, STATES, PodState
 from service.json_codec import from_json
 from service.kube.owners import WorkloadName
 from service.kube.resources import ResourceList
@@ -58,14 +59,23 @@ class StoredItem(Explanation):
     metadata: Annotated[Raw, Meta(description="As sent, without managedFields and last-applied.")]
     spec: Annotated[Raw, Meta(description="As sent, with env values redacted.")]
     holds: list[ItemHold]
+    state: Annotated[PodState | None, Meta(description="As of its `as_of`. Null for a manifest.")]
 
 
 def list_items(
-    context: Context, filters: Filters, limit: int, cursor: str | None = None, *, newest_first: bool = False
+    context: Context,
+    filters: Filters,
+    limit: int,
+    cursor: str | None = None,
+    state: PodState | None = None,
+    *,
+    newest_first: bool = False,
 ) -> Listing[StoredItem]:
     """A page in order of id. Large items cut it short."""
     asked, filters, id_ = filters, context.grant.narrow(filters), items.c.id
     query = _items(filters).order_by(id_.desc() if newest_first else id_).limit(limit + 1)
+    if state:
+        query = query.where(STATES[state])
     if (after := position(cursor, int)) is not None:
         after = min(max(after, 0), MAX_ID)
         query = query.where(id_ < after if newest_first else id_ > after)
@@ -90,12 +100,12 @@ def _items(filters: Filters) -> Select[*tuple[Any, ...]]:
     w = workloads.c
     names = clusters.c.name.label("cluster"), w.namespace, w.kind, w.name.label("workload"), nodes.c.name.label("node")
     return (
-        select(*items.c["id", "uid", "name", "template_id", "body"], *names)
+        select(*items.c["id", "uid", "name", "template_id", "body"], *names, STATE.label("state"))
         .join_from(items, workloads, refers_to(items, items.c.workload_id, workloads))
         .outerjoin(nodes, refers_to(items, items.c.node_id, nodes))
         .outerjoin(label_sets, refers_to(items, items.c.label_set_id, label_sets))
         .join(clusters, clusters.c.id == w.cluster_id)
-        .where(*filters.on_workloads(), *filters.on_labels())
+        .where(*filters.on_workloads(), *filters.on_labels(), *filters.on_nodes())
     )
 
 
@@ -128,6 +138,7 @@ def _stored_item(row: ItemRow, uid: str | None, text: ItemText, item_holds: list
         metadata=Raw(text.metadata),
         spec=Raw(text.spec),
         holds=item_holds,
+        state=row.state,
     )
 
 

@@ -1,6 +1,8 @@
 """Listing workloads."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -16,10 +18,12 @@ from service.errors import NotFoundError
 from service.inventory.current import WorkloadState, current_state
 from service.inventory.filter_warnings import filter_warnings
 from service.inventory.paging import Listing, cursor_at, position
+from service.inventory.pod_states import STATES
 from service.inventory.pods import Origin
 from service.kube.replicas import Replicas
 
 LABEL_SETS_SAMPLED = 5000
+SEARCHED_AT_ONCE = 2000
 
 LivePods = Annotated[int, Meta(description="Observed pods that hold resources at their `as_of`.")]
 
@@ -51,16 +55,53 @@ class WorkloadWithoutPod(Struct):
 StoredWorkload = WorkloadWithPod | WorkloadWithoutPod
 
 
+class StateFilters(NamedTuple):
+    """What a workload must be now."""
+
+    warning: str | None = None
+    unbounded: str | None = None
+    qos: str | None = None
+    live: bool | None = None
+
+    def admits(self, state: WorkloadState, *, has_pending_pods: bool) -> bool:
+        pod = state.pod
+        return (
+            self.live in (None, bool(state.live_pods or has_pending_pods or (state.declared and not state.observed)))
+            and self.warning in (None, *(each.code for each in (pod.warnings if pod else ())))
+            and self.unbounded in (None, *(pod.unbounded if pod else ()))
+            and self.qos in (None, pod and pod.qos)
+        )
+
+
+ANY_STATE = StateFilters()
+
+
 def list_workloads(
-    context: Context, filters: Filters, limit: int, cursor: str | None = None
+    context: Context, filters: Filters, limit: int, cursor: str | None = None, wanted: StateFilters = ANY_STATE
 ) -> Listing[StoredWorkload]:
-    after = position(cursor, WorkloadPath)
+    after, at_once = position(cursor, WorkloadPath), limit + 1 if wanted == ANY_STATE else SEARCHED_AT_ONCE
     with context.database.reading() as connection:
-        found = workloads.matching(connection, context.grant.narrow(filters), limit + 1, after)
-        current = current_state(connection, [workload.id for workload in found[:limit]])
+        every = _with_states(connection, context.grant.narrow(filters), after, at_once)
+        pending = select(tables.items.c.workload_id).where(STATES["pending"])
+        waiting = set() if wanted.live is None else set(connection.scalars(pending))
+        admitted = (
+            (row.path, state) for row, state in every if wanted.admits(state, has_pending_pods=row.id in waiting)
+        )
+        found = list(islice(admitted, limit + 1))
         warnings = filter_warnings(connection, context.grant, filters)
-    page = [_describe(workload.path, current[workload.id]) for workload in found[:limit]]
-    return Listing(page, cursor_at(found[limit - 1].path) if len(found) > limit else None, warnings)
+    page = [_describe(*each) for each in found[:limit]]
+    return Listing(page, cursor_at(found[limit - 1][0]) if len(found) > limit else None, warnings)
+
+
+def _with_states(
+    connection: Connection, filters: Filters, after: WorkloadPath | None, at_once: int
+) -> Iterator[tuple[WorkloadRow, WorkloadState]]:
+    while some := workloads.matching(connection, filters, at_once, after):
+        current = current_state(connection, [workload.id for workload in some])
+        yield from ((workload, current[workload.id]) for workload in some)
+        if len(some) < at_once:
+            return
+        after = some[-1].path
 
 
 def get_workload(context: Context, path: WorkloadPath) -> StoredWorkload:

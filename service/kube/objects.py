@@ -205,6 +205,11 @@ class ResourceQuotaSpec(Wire):
     scope_selector: ScopeSelector | None = None
 
 
+class ResourceQuotaStatus(Wire):
+    hard: Any = None
+    used: Any = None
+
+
 class NodeStatus(Wire):
     capacity: Any = None
     allocatable: Any = None

@@ -69,5 +69,18 @@ def workload_of(metadata: Metadata, namespace: str, name: str, node: str | None,
     return Workload(namespace, owner.kind, owner.name)
 
 
+def is_scheduled_run(job: Metadata) -> bool:
+    """Whether a CronJob made the Job on schedule. The pods of one that was started by hand count as the Job's own."""
+    owner, run = job.controller, CRON_RUN.fullmatch(job.name or "")
+    return bool(owner and run and (owner.kind, owner.name) == ("CronJob", run[1]))
+
+
+def is_part_of_owner(kind: str, metadata: Metadata) -> bool:
+    """Whether the object's pods count as its owner's, so that it is no workload itself."""
+    if kind in ("ReplicaSet", "ReplicationController"):
+        return metadata.controller is not None
+    return kind == "Job" and is_scheduled_run(metadata)
+
+
 def lasting_labels(metadata: Metadata) -> dict[str, str]:
     return {key: value or "" for key, value in (metadata.labels or {}).items() if key not in VOLATILE_LABELS}

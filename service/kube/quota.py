@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from service.errors import FieldError, quoted
 from service.kube.breakdown import Breakdown
 from service.kube.objects import PodSpec, ResourceQuotaSpec, ScopeRequirement
 from service.kube.pod import Side
 from service.kube.quantity import ONE, ZERO, Quantity
-from service.kube.resources import COMPUTE, STANDARD, ResourceList, as_stored, is_extended, is_hugepages, read_resources
+from service.kube.resources import (
+    COMPUTE,
+    STANDARD,
+    ResourceList,
+    Unit,
+    as_stored,
+    is_extended,
+    is_hugepages,
+    read_resources,
+    unit_of,
+)
 
 POD_COUNTS = ("pods", "count/pods")
 SCOPES = ("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass", "CrossNamespacePodAffinity")
@@ -32,6 +44,13 @@ class Quota:
         return [key for key, (side, name) in tracked.items() if any(name not in c.side(side) for c in pod.containers)]
 
 
+class QuotaStatus(Struct):
+    """What the API server enforces, and what it has charged. Stored as JSON."""
+
+    hard: ResourceList
+    used: ResourceList
+
+
 def read_quota(namespace: str, name: str, spec: ResourceQuotaSpec, errors: list[FieldError]) -> Quota:
     hard = as_stored(read_resources(spec.hard, "spec.hard", errors))
     scopes = [ScopeRequirement(scope, "Exists") for scope in spec.scopes or ()]
@@ -53,6 +72,13 @@ def charge(key: str, pod: Breakdown) -> Quantity:
         return ONE
     side, name = target
     return (pod.requests if side == "requests" else pod.limits).reserved.get(name, ZERO)
+
+
+def unit_of_key(key: str) -> Unit:
+    """Gives the unit of any key of a quota, such as requests.cpu, requests.storage or count/jobs.batch."""
+    if key.endswith("requests.storage"):
+        return "bytes"
+    return unit_of(key.removeprefix("requests.").removeprefix("limits."))
 
 
 def _target(key: str) -> tuple[Side, str] | None:

@@ -43,6 +43,10 @@ def forget_workload(context: Context, path: WorkloadPath) -> None:
             connection.execute(state.values(deleted_after_pruning=True))
         for table in (tables.declarations, tables.label_sets):
             connection.execute(delete(table).filter_by(**own))
+        labels = delete(tables.cluster_objects).where(tables.cluster_objects.c.body.is_(None))
+        connection.execute(
+            labels.filter_by(cluster_id=cluster.id, namespace=path.namespace, kind=path.kind, name=path.name)
+        )
         connection.execute(delete(tables.workloads).filter_by(cluster_id=cluster.id, id=workload.id))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, except_, func, select
 
-from service.db import bulk, clusters, derived, holds, tables
+from service.db import bulk, clusters, derived, holds, node_intervals, tables
 from service.db.clusters import ClusterRow
 from service.db.database import Database
 from service.db.holds import StoredHold
@@ -41,21 +41,26 @@ def differences(database: Database, cluster_name: str, *, repair: bool) -> Itera
         wrong_holds = Counter(
             id_ for some in _wrong_holds(connection, cluster) for id_ in _workload_ids(connection, cluster, some)
         )
+        wrong_nodes = _wrong_nodes(connection, cluster.id)
         wrong_rollups = _wrong_rollups(connection, cluster)
         wrong_timelines = _wrong_timelines(connection, cluster.id)
         owners = [*((Scope.WORKLOAD, id_) for id_ in wrong_holds), *((t.scope, t.owner_id) for t in wrong_timelines)]
         names = _names(connection, cluster, owners)
     for workload_id, count in wrong_holds.items():
         yield f"{names[Scope.WORKLOAD, workload_id]}: {count} holds differ from the facts"
+    for name in wrong_nodes:
+        yield f"{cluster.name}: the labels, size or lifetime of node {name} differ from its sightings"
     if wrong_rollups:
         yield f"{cluster.name}: {wrong_rollups} rollup rows differ from the holds"
     for _, scope, owner_id, _ in wrong_timelines:
         yield f"{names[scope, owner_id]}: the {Scope(scope).name.lower()}'s hours and peaks differ from the holds"
-    if repair and (wrong_holds or wrong_rollups or wrong_timelines):
+    if repair and (wrong_holds or wrong_nodes or wrong_rollups or wrong_timelines):
         with database.writing(by_key=False) as connection:
             if (locked := clusters.lock(connection, cluster_name)) and locked.id == cluster.id:
                 # What is derived comes first, so that the wrong holds are subtracted from sums that have them.
-                if wrong_rollups:
+                if wrong_nodes:
+                    derived.rebuild_node_intervals(connection, locked.id)
+                if wrong_nodes or wrong_rollups:
                     derived.rebuild_rollups(connection, locked)
                 for timeline in wrong_timelines:
                     derived.rebuild_timeline(connection, timeline)
@@ -97,6 +102,14 @@ def _workload_ids(connection: Connection, cluster: ClusterRow, wrong: WrongHolds
     owners = holds.workloads_of(connection, cluster.id, {hold.label_set_id for hold in wrong.missing})
     stored = Counter(each.workload_id for each in wrong.stored)
     return list((stored | Counter(owners[hold.label_set_id].id for hold in wrong.missing)).elements())
+
+
+def _wrong_nodes(connection: Connection, cluster_id: int) -> list[str]:
+    expected, stored = (
+        derived.expected_node_intervals(connection, cluster_id),
+        node_intervals.by_name(connection, cluster_id),
+    )
+    return sorted(name for name in expected.keys() | stored.keys() if expected.get(name) != stored.get(name))
 
 
 def _wrong_rollups(connection: Connection, cluster: ClusterRow) -> int:

@@ -1,22 +1,35 @@
-"""The objects around pods that bear on them: LimitRanges, RuntimeClasses, ResourceQuotas and Nodes."""
+"""The objects around pods: Nodes, Namespaces, ResourceQuotas, LimitRanges, RuntimeClasses and workloads' labels."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import Struct
 
 from service.errors import FieldError, InvalidError
-from service.json_codec import from_json, to_json
+from service.json_codec import canonical_json, from_json, to_json
 from service.kube.admission import Policies
-from service.kube.cluster_objects import CLUSTER_WIDE, ClusterObject
+from service.kube.cluster_objects import (
+    CLUSTER_WIDE,
+    GONE,
+    NAMESPACE,
+    NODE,
+    POLICY_KINDS,
+    RESOURCE_QUOTA,
+    ClusterObject,
+    ObjectKey,
+    ObjectState,
+)
 from service.kube.limit_range import Bounds, read_limit_range
-from service.kube.objects import LimitRangeSpec, NodeStatus, Overhead, ResourceQuotaSpec
-from service.kube.quota import Quota, read_quota
+from service.kube.objects import LimitRangeSpec, Metadata, NodeStatus, Overhead, ResourceQuotaSpec, ResourceQuotaStatus
+from service.kube.owners import is_part_of_owner
+from service.kube.quota import Quota, QuotaStatus, read_quota
 from service.kube.resources import ResourceList, as_stored, ordered, read_resources
-from service.parsing.decoding import decoder
+from service.kube.times import parse_timestamp
+from service.parsing.decoding import NULL, decoder
 from service.parsing.documents import Document
-from service.parsing.manifests import STORABLE_RULE, decode_metadata, is_storable
+from service.parsing.manifests import STORABLE_RULE, decode_metadata, has_only_labels, is_storable
 
-REMEMBERED_KINDS = ("LimitRange", "RuntimeClass", "Node")
+CLUSTER_WIDE_KINDS = (NODE, NAMESPACE, "RuntimeClass")
 MAX_PER_NAMESPACE = 100
 
 
@@ -24,48 +37,108 @@ class _RuntimeClass(Struct):
     overhead: Overhead | None = None
 
 
+class _Typed(Struct, rename="camel"):
+    api_version: Any = None
+
+
 _decode_limit_range = decoder(LimitRangeSpec, "spec")
 _decode_runtime_class = decoder(_RuntimeClass, "")
 _decode_node_status = decoder(NodeStatus, "status")
 _decode_quota = decoder(ResourceQuotaSpec, "spec")
+_decode_quota_status = decoder(ResourceQuotaStatus, "status")
+_decode_type = decoder(_Typed, "")
 
 
-def read_cluster_object(document: Document, default_namespace: str) -> ClusterObject:
-    """Validates a LimitRange, RuntimeClass or Node, and keeps the part that bears on pods."""
-    errors: list[FieldError] = []
-    namespace, name = _place(document, default_namespace)
-    body: object
-    if document.kind == "LimitRange":
-        read_limit_range(name, body := _decode_limit_range(document.spec), errors)
-    elif document.kind == "RuntimeClass":
-        overhead = _decode_runtime_class(document.raw).overhead or Overhead()
-        body = ordered(as_stored(read_resources(overhead.pod_fixed, "overhead.podFixed", errors)))
+def is_remembered(document: Document) -> bool:
+    """Whether something is kept of an object without pods. Of a quota only the status is, and a manifest has none."""
+    if document.event in ("BOOKMARK", "ERROR"):
+        return False
+    if document.kind in (NODE, NAMESPACE, RESOURCE_QUOTA):
+        is_core = "/" not in str(_decode_type(document.raw).api_version)  # operators have kinds of the same names
+        return is_core and (document.kind != RESOURCE_QUOTA or document.status != NULL or document.event == "DELETED")
+    return document.kind in POLICY_KINDS or has_only_labels(document)
+
+
+def key_of(document: Document, default_namespace: str) -> ObjectKey:
+    namespace = CLUSTER_WIDE if document.kind in CLUSTER_WIDE_KINDS else document.namespace or default_namespace
+    return ObjectKey(document.kind, namespace, document.name or "")
+
+
+def read_cluster_object(document: Document, default_namespace: str) -> ClusterObject | None:
+    """Validates an object, and gives the part that is kept. None for one whose pods count as its owner's."""
+    metadata, errors = decode_metadata(document.metadata), list[FieldError]()
+    key, last_state = _checked(key_of(document, default_namespace)), None
+    if (body := _read_body(document, errors)) is None:
+        if is_part_of_owner(document.kind, metadata):
+            return None
+        # Pods outlast a deletion, so the labels do too.
+        state = ObjectState(None, _labels(metadata), _created(metadata), declared=document.uid is None)
+    elif document.event == "DELETED":
+        state = GONE
+        if document.kind == NODE and body and metadata.creation_timestamp:
+            last_state = ObjectState(to_json(body).decode(), _labels(metadata), _created(metadata))
+    elif document.kind == NODE and (metadata.labels is not None or metadata.creation_timestamp or metadata.uid):
+        state = ObjectState(to_json(body).decode(), _labels(metadata), _created(metadata))
     else:
-        status = _decode_node_status(document.status)
-        allocatable = read_resources(status.allocatable, "status.allocatable", errors)
-        body = ordered(as_stored(allocatable or read_resources(status.capacity, "status.capacity", errors)))
+        state = ObjectState(to_json(body).decode())
     if errors:
         raise InvalidError(errors)
-    text = None if document.event == "DELETED" else to_json(body).decode()
-    return ClusterObject(document.kind, namespace if document.kind == "LimitRange" else CLUSTER_WIDE, name, text)
+    return ClusterObject(key, state, document.version, last_state)
+
+
+def _read_body(document: Document, errors: list[FieldError]) -> object:
+    """Gives what is kept besides labels, if anything."""
+
+    def resources(value: object, path: str) -> ResourceList:
+        return ordered(as_stored(read_resources(value, path, errors)))
+
+    match document.kind:
+        case "LimitRange":
+            read_limit_range(document.name or "", spec := _decode_limit_range(document.spec), errors)
+            return spec
+        case "RuntimeClass":
+            overhead = _decode_runtime_class(document.raw).overhead or Overhead()
+            return resources(overhead.pod_fixed, "overhead.podFixed")
+        case "Node":
+            node = _decode_node_status(document.status)
+            return resources(node.allocatable, "status.allocatable") or resources(node.capacity, "status.capacity")
+        case "ResourceQuota":
+            status = _decode_quota_status(document.status)
+            hard = resources(status.hard, "status.hard") or resources(_decode_quota(document.spec).hard, "spec.hard")
+            return QuotaStatus(hard, resources(status.used, "status.used"))
+    return None
+
+
+def _labels(metadata: Metadata) -> str:
+    labels = {key: value or "" for key, value in (metadata.labels or {}).items()}
+    if "\0" in "".join((*labels, *labels.values())):
+        raise InvalidError("must not hold a NUL character", "metadata.labels")
+    return canonical_json(labels)
+
+
+def _created(metadata: Metadata) -> int | None:
+    try:
+        return parse_timestamp(metadata.creation_timestamp)
+    except ValueError as error:
+        raise InvalidError(str(error), "metadata.creationTimestamp") from None
 
 
 def read_resource_quota(document: Document, default_namespace: str) -> Quota:
     errors: list[FieldError] = []
-    quota = read_quota(*_place(document, default_namespace), _decode_quota(document.spec), errors)
+    decode_metadata(document.metadata)
+    _, namespace, name = _checked(key_of(document, default_namespace))
+    quota = read_quota(namespace, name, _decode_quota(document.spec), errors)
     if errors:
         raise InvalidError(errors)
     return quota
 
 
-def _place(document: Document, default_namespace: str) -> tuple[str, str]:
-    metadata = decode_metadata(document.metadata)
-    namespace, name = metadata.namespace or default_namespace, metadata.name
-    if not name:
+def _checked(key: ObjectKey) -> ObjectKey:
+    if not key.name:
         raise InvalidError("is missing", "metadata.name")
-    if not is_storable(name) or not is_storable(namespace):
+    if not all(map(is_storable, key)):
         raise InvalidError(f"its name and namespace {STORABLE_RULE}", "metadata")
-    return namespace, name
+    return key
 
 
 @dataclass(slots=True)
@@ -76,15 +149,14 @@ class ClusterPolicies:
     runtime_classes: dict[str, ResourceList] = field(default_factory=dict)
 
     def add(self, found: ClusterObject) -> None:
-        if found.kind == "LimitRange":
-            in_namespace = self.limit_ranges.setdefault(found.namespace, {})
-            in_namespace[found.name] = read_limit_range(
-                found.name, _decode_limit_range((found.body or "{}").encode()), []
-            )
-        elif found.kind == "RuntimeClass" and found.body:
-            self.runtime_classes[found.name] = from_json(found.body, ResourceList)
-        elif found.kind == "RuntimeClass":
-            self.runtime_classes.pop(found.name, None)
+        (kind, namespace, name), body = found.key, found.state.body
+        if kind == "LimitRange":
+            spec = _decode_limit_range((body or "{}").encode())
+            self.limit_ranges.setdefault(namespace, {})[name] = read_limit_range(name, spec, [])
+        elif kind == "RuntimeClass" and body:
+            self.runtime_classes[name] = from_json(body, ResourceList)
+        elif kind == "RuntimeClass":
+            self.runtime_classes.pop(name, None)
 
     def for_namespace(self, namespace: str) -> Policies:
         # Kubernetes promises no order among LimitRanges. By name, the result is at least always the same.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from service.errors import FieldError, InvalidError, WarningMessage
-from service.kube.cluster_objects import ClusterObject
+from service.kube.cluster_objects import POLICY_KINDS, ClusterObject
 from service.parsing import limits
-from service.parsing.cluster_objects import REMEMBERED_KINDS, read_cluster_object
+from service.parsing.cluster_objects import is_remembered, read_cluster_object
 from service.parsing.documents import Document
 from service.parsing.manifests import TEMPLATE_PATHS, has_pods
 
@@ -27,6 +27,9 @@ class DocumentErrors:
             last = FieldError(None, message, document.index)
             raise InvalidError([*self._found[: limits.FIELD_ERRORS], last]) from None
 
+    def has(self, document: Document) -> bool:
+        return any(error.document == document.index for error in self._found)
+
     def in_order(self) -> list[FieldError]:
         return sorted(self._found, key=lambda error: error.document or 0)
 
@@ -38,13 +41,14 @@ class DocumentErrors:
 @dataclass(slots=True)
 class Contents:
     with_pods: list[Document] = field(default_factory=list)  # Pods, and objects with a pod template
-    cluster_objects: list[tuple[Document, ClusterObject]] = field(default_factory=list)
+    cluster_objects: list[Document] = field(default_factory=list)
+    policies: list[ClusterObject] = field(default_factory=list)  # the LimitRanges and RuntimeClasses among those
     bookmarks: list[Document] = field(default_factory=list)
     without_pods: Counter[str] = field(default_factory=Counter)  # by kind, the cluster objects included
 
 
 def sort_documents(documents: Iterable[Document], default_namespace: str, errors: DocumentErrors) -> Contents:
-    """Sorts the documents, and decodes the cluster objects, which apply wherever they stand in the body."""
+    """Sorts the documents, and decodes the policies, which apply wherever they stand in the body."""
     contents = Contents()
     for document in documents:
         if has_pods(document):
@@ -53,9 +57,11 @@ def sort_documents(documents: Iterable[Document], default_namespace: str, errors
             contents.bookmarks.append(document)
         else:
             contents.without_pods[document.kind[:100]] += 1
-            if document.kind in REMEMBERED_KINDS:
+            if is_remembered(document):
                 try:
-                    contents.cluster_objects.append((document, read_cluster_object(document, default_namespace)))
+                    if document.kind in POLICY_KINDS and (found := read_cluster_object(document, default_namespace)):
+                        contents.policies.append(found)
+                    contents.cluster_objects.append(document)
                 except InvalidError as error:
                     errors.add(document, error)
     return contents

@@ -17,7 +17,7 @@ from service.kube.replicas import RUN_TO_COMPLETION, Replicas, dig, replicas_of
 from service.kube.resize import essentials
 from service.kube.startup import ANNOTATION_PREFIXES
 from service.parsing import limits
-from service.parsing.decoding import convert, decoder
+from service.parsing.decoding import NULL, convert, decoder
 from service.parsing.documents import NO_KIND, Document
 
 TEMPLATE_PATHS = {
@@ -28,6 +28,7 @@ TEMPLATE_PATHS = {
     "PodTemplate": "template",
 }
 KNOWN_KINDS = {kind.lower(): kind for kind in ("Pod", *TEMPLATE_PATHS)}
+WATCHED_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
 OWNED_RUNS = (("Job", "CronJob"), ("ReplicationController", "DeploymentConfig"))
 NEVER_READ = ("Secret", "ConfigMap", NO_KIND)
 ONE_POD = Replicas(1, 1)
@@ -95,8 +96,13 @@ def _intended_kind(kind: str) -> str | None:
     )
 
 
+def has_only_labels(document: Document) -> bool:
+    """True for a workload as the collector sends it: from a cluster, and without its spec."""
+    return document.kind in WATCHED_KINDS and document.uid is not None and document.spec == NULL
+
+
 def has_pods(document: Document) -> bool:
-    if document.event in ("BOOKMARK", "ERROR") or document.kind in NEVER_READ:
+    if document.event in ("BOOKMARK", "ERROR") or document.kind in NEVER_READ or has_only_labels(document):
         return False
     if _intended_kind(document.kind):
         return True

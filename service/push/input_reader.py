@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from service.errors import FieldError, InvalidError, PodledgerError, UnreadableError
 from service.history.snapshots import SnapshotUids, StaleDumpCheck
-from service.parsing.cluster_objects import REMEMBERED_KINDS
+from service.parsing.cluster_objects import is_remembered
 from service.parsing.documents import Document
 from service.parsing.manifests import Defaults, has_pods, read_manifest
 from service.push.document_stream import DocumentStream
@@ -31,20 +31,20 @@ class InputReader:
         with closing(Spool[PageItem]()) as manifests:
             for file in self.files:
                 for document in self._documents(file):
-                    if has_pods(document):
-                        if self.snapshot_uids:
-                            self.snapshot_uids.add_document(document)
-                        if self.stale_check:
-                            _check_age(document, self.stale_check)
-                        if document.is_observed_pod:
-                            yield page_item(document, file.name)
-                        else:
-                            manifests.add(page_item(document, file.name))
-                    elif document.event == "BOOKMARK" or document.kind in REMEMBERED_KINDS:
-                        self.has_heartbeats |= document.event == "BOOKMARK"
-                        yield page_item(document, file.name)
-                    else:  # the service would skip it, and a Secret should not travel for that
+                    with_pods = has_pods(document)
+                    if not (with_pods or document.event == "BOOKMARK" or is_remembered(document)):
+                        # The service would skip it, and a Secret should not travel for that.
                         self.left_out[document.kind[:100]] += 1
+                        continue
+                    if self.snapshot_uids:
+                        self.snapshot_uids.add_document(document)
+                    if self.stale_check and with_pods:
+                        _check_age(document, self.stale_check)
+                    self.has_heartbeats |= document.event == "BOOKMARK"
+                    if with_pods and not document.is_observed_pod:
+                        manifests.add(page_item(document, file.name))
+                    else:
+                        yield page_item(document, file.name)
             yield from manifests
 
     def _documents(self, file: InputFile) -> Iterator[Document]:

@@ -12,6 +12,7 @@ from service.errors import FieldError, WarningMessage
 from service.history.snapshots import Snapshot
 from service.kube.times import format_time
 from service.parsing.contents import NOTHING_STORED
+from service.parsing.snapshot_lists import write_snapshot_lists
 from service.push.pages import DocumentOrigin, IngestPage
 
 T = TypeVar("T")
@@ -85,7 +86,7 @@ class Uploader:
             "namespace": snapshot.namespace,
             "allow_empty": "true",  # SnapshotUids has judged that, and it knows of the DELETED pods too
         }
-        receipt = self._request(partial(self.client.complete_snapshot, query, {"uids": list(snapshot.uids)}))
+        receipt = self._request(partial(self.client.complete_snapshot, query, write_snapshot_lists(snapshot.lists)))
         self.totals.presumed_gone = receipt.presumed_gone
 
     def _request(self, request: Callable[[], T]) -> T:

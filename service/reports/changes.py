@@ -1,7 +1,7 @@
 """This window against the one before, and what made the difference."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import (
     CTE,
     ColumnElement,
+    Connection,
     Integer,
     Numeric,
     Subquery,
@@ -26,18 +27,22 @@ from service.auth.context import Context
 from service.db.observed_scopes import ObservedScope
 from service.db.sizes import resources_of
 from service.errors import InvalidError, WarningMessage
-from service.history.sizes import PODS
+from service.history.sizes import CONTAINERS, PODS, measure
 from service.inventory.filter_warnings import filter_warnings
 from service.kube.resources import COMPUTE, in_order
-from service.reports import compared_windows, pruned
+from service.reports import compared_windows, cost_warnings, pruned
 from service.reports.compared_windows import WindowPair
+from service.reports.cost_warnings import WarningInputs
 from service.reports.coverage import Coverage, coverage_of
 from service.reports.deltas import RowsWithParameters, deltas_in_windows, key_names
-from service.reports.dimensions import NAMESPACE, WORKLOAD, Dimension, GroupNames, fields_of, label_keys
+from service.reports.dimensions import NAMESPACE, WORKLOAD, Dimension, GroupNames, fields_of, labels_of
 from service.reports.groups import most_rows
 from service.reports.ordering import Order, parse_order
-from service.reports.prices import Prices, cost_of
-from service.reports.ranking import names_in, top
+from service.reports.plans import Plan, plan_for
+from service.reports.prices import in_currency
+from service.reports.pricing import Pricing
+from service.reports.ranking import names_in, top, weighted_amount
+from service.reports.rates import COST
 from service.reports.request import ReportRequest
 from service.reports.selection import Selection
 from service.reports.windows import Window
@@ -77,6 +82,7 @@ class ChangesReport(NamedTuple):
     rows: list[ChangeRow]
     coverage: Coverage
     warnings: list[WarningMessage]
+    currency: str | None
 
 
 _decode = msgspec.json.Decoder(dict[str, list[int]]).decode  # by resource, the fields of a Change
@@ -91,14 +97,17 @@ def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
     with context.database.reading() as connection:
         selection = Selection.of(connection, context.grant.narrow(request.filters), context.now)
         compared = compared_windows.by_scope(connection, selection, asked)
+        both = asked.earlier.start, asked.later.end
+        selection, pricing = plan = plan_for(connection, selection, request, both)
+        pruned.check_dimensions(selection, [*dimensions, WORKLOAD], asked.earlier.start)
         coverage = coverage_of(connection, selection, asked, context.gap_seconds)
         warnings = [
-            *filter_warnings(connection, context.grant, request.filters, label_keys(dimensions)),
+            *filter_warnings(connection, context.grant, request.filters, labels_of(dimensions)),
             *coverage.warnings,
+            *_cost_warnings(connection, plan, dimensions, both),
         ]
-        pruned.check_dimensions(selection, [*dimensions, WORKLOAD], asked.earlier.start)
         held, parameters = _held_by_workload(selection, dimensions, compared)
-        changes = _changes(held, dimensions).c
+        changes = _changes(_with_cost(held, plan), dimensions).c
         keys, parts = changes[tuple(key_names(dimensions))], changes[Change._fields]
         sorted_by = func.sum(_sorted_by(changes, order)).filter(changes.resource == order.resource)
         groups = select(
@@ -115,13 +124,47 @@ def changes_report(context: Context, request: ReportRequest) -> ChangesReport:
     if count > len(found) and not request.limit:
         raise InvalidError(f"the report would have over {len(found):,} rows: give limit or add a filter")
     fields = fields_of(dimensions)
-    rows = [_row(names_in(row, fields), row.changes, request.prices) for row in found]
+    rows = [_row(names_in(row, fields), row.changes, pricing) for row in found]
     cut = compared_windows.cut_ones(selection, compared, asked)
     warnings += compared_windows.warnings(cut, request.window, context.now, context.gap_seconds)
-    total_row = _row({}, total_text, request.prices)
+    total_row = _row({}, total_text, pricing)
     return ChangesReport(
-        request.window, asked.earlier, cut, selection.as_of, count, total_row, rows, coverage, warnings
+        request.window,
+        asked.earlier,
+        cut,
+        selection.as_of,
+        count,
+        total_row,
+        rows,
+        coverage,
+        warnings,
+        pricing.currency,
     )
+
+
+def _cost_warnings(
+    connection: Connection, plan: Plan, dimensions: Sequence[Dimension], window: tuple[int, int]
+) -> Iterator[WarningMessage]:
+    selection, pricing = plan
+    labels = *selection.filters.labels, *labels_of(dimensions)
+    edges = [pruned.nearest_exact(edge, selection.pruned_before) for edge in window]
+    yield from pruned.warnings(selection, (), edges, peaks=False, moved_prices=pricing.moved)
+    inputs = WarningInputs(cost_warnings.pods_of(connection, selection, edges, None))
+    yield from cost_warnings.of_rates(inputs, pricing, labels)
+    yield from cost_warnings.of_labels(connection, selection, labels)
+
+
+def _with_cost(sized: Subquery, plan: Plan) -> Subquery:
+    """With rates, adds the cost of a second to each size as one more resource. A new price then shows as a new size."""
+    if not (rates := plan.selection.rates):
+        return sized
+    weights = tuple(
+        (measure(name, "request"), tuple((rate.costs or {}).get(name, 0) for rate in rates.by_index))
+        for name in sorted(plan.pricing.resources)
+    )
+    cost = func.jsonb_build_array(weighted_amount(sized.c.amounts, weights, sized.c.rate))
+    amounts = sized.c.amounts.concat(func.jsonb_build_object(COST, cost)).label("amounts")
+    return select(*(column for column in sized.c if column.name != "amounts"), amounts).subquery()
 
 
 def _held_by_workload(
@@ -189,9 +232,12 @@ def _as_json(resource: ColumnElement[str], parts: Iterable[ColumnElement[Any]]) 
     return cast(func.json_object_agg(resource, func.json_build_array(*parts)), Text)
 
 
-def _row(names: GroupNames, text: str, prices: Prices) -> ChangeRow:
-    changes = {name: Change(*parts) for name, parts in _decode(text).items()}
-    resources = {name: changes.get(name, Change()) for name in in_order({*COMPUTE, *changes} - {PODS})}
-    costs = [[cost_of(name, part, prices) for part in resources[name]] for name in prices if name in resources]
-    cost = Change(*map(sum, zip(*costs, strict=True))) if prices else None
-    return ChangeRow(names, changes.get(PODS, Change()), resources, cost)
+def _row(names: GroupNames, text: str, pricing: Pricing) -> ChangeRow:
+    changes = _decode(text)
+    nothing = [0] * len(Change._fields)
+    shown = in_order({*COMPUTE, *changes} - {PODS, CONTAINERS, COST})
+    resources = {name: Change(*changes.get(name, nothing)) for name in shown}
+    costs = [[cost * part for part in changes.get(name, nothing)] for name, cost in (pricing.flat or {}).items()]
+    money = map(sum, zip(changes.get(COST, nothing), *costs, strict=True))
+    cost = Change(*map(in_currency, money)) if pricing.has_prices else None
+    return ChangeRow(names, Change(*changes.get(PODS, nothing)), resources, cost)

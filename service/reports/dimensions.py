@@ -1,22 +1,24 @@
 """What a report can be grouped by. A new dimension is an entry in DIMENSIONS, and its field in GroupNames."""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypedDict, cast
 
 from msgspec import Meta
-from sqlalchemy import ColumnElement, Text, column
+from sqlalchemy import ColumnElement, FromClause
 
-from service.db.tables import clusters, label_sets, nodes, workloads
+from service.db.labels import LABEL_TABLES, Label
+from service.db.tables import clusters, nodes, workloads
 from service.db.workloads import PATH, WorkloadPath
 from service.errors import quoted
 from service.kube.names import is_qualified_name
 
-LABEL = "label:"
 MAX_DIMENSIONS = 8
+LABEL_FIELDS = {f"{kind}s": kind for kind in LABEL_TABLES}
 
-IdColumn = Literal["cluster_id", "workload_id", "label_set_id", "node_id", "source"]
+LabelValues = dict[str, str | None]
 
 
 class GroupNames(TypedDict, total=False):
@@ -28,38 +30,51 @@ class GroupNames(TypedDict, total=False):
     name: str
     node: Annotated[str | None, Meta(description="Null for declared pods.")]
     source: Literal["observed", "declared"]
-    labels: dict[str, str | None]
+    container: Annotated[str | None, Meta(description="Null for what init peaks, overhead and pod-level values add.")]
+    labels: LabelValues
+    namespace_labels: LabelValues
+    workload_labels: LabelValues
+    inherited_labels: Annotated[LabelValues, Meta(description="The pod's, else its workload's, else its namespace's.")]
+    node_labels: LabelValues
+
+
+NAME_FIELDS = tuple(name for name in GroupNames.__annotations__ if name not in LABEL_FIELDS)
 
 
 @dataclass(frozen=True, slots=True)
 class Dimension:
     name: str  # as `group_by` spells it
-    id_column: IdColumn = field(compare=False)  # of `holds`, which leads to the table that has its fields
-    fields: Mapping[str, ColumnElement[Any]] = field(compare=False)
-    by_id: bool = field(default=False, compare=False)  # each id is a group; otherwise each value of its one field is
+    fields: Mapping[str, ColumnElement[Any] | None] = field(compare=False)  # None where the key is the name
+    id_column: str | None = field(default=None, compare=False)  # of a scan's rows, if each of its values is a group
+    value: ColumnElement[Any] | None = field(default=None, compare=False)  # or else each of these is
+    tables: tuple[FromClause, ...] = field(default=(), compare=False)  # that the value comes from
+    label: Label | None = None
 
     @property
     def splits_workloads(self) -> bool:
         """Whether the pods of one workload can differ in it."""
-        return self.id_column not in ("cluster_id", "workload_id")
+        return self not in (CLUSTER, NAMESPACE, WORKLOAD, KIND)
+
+    @property
+    def is_of_nodes(self) -> bool:
+        """Whether the pods of one node are alike in it."""
+        return self in (CLUSTER, NODE) or (self.label is not None and self.label.kind == "node_label")
 
 
-CLUSTER = Dimension("cluster", "cluster_id", {"cluster": clusters.c.name}, by_id=True)
-NAMESPACE = Dimension("namespace", "workload_id", {"namespace": workloads.c.namespace})
-WORKLOAD = Dimension("workload", "workload_id", dict(zip(WorkloadPath._fields, PATH, strict=True)), by_id=True)
-KIND = Dimension("kind", "workload_id", {"kind": workloads.c.kind})
-NODE = Dimension("node", "node_id", {"node": nodes.c.name}, by_id=True)
-SOURCE = Dimension("source", "source", {"source": column("source", Text)})
+CLUSTER = Dimension("cluster", {"cluster": clusters.c.name}, "cluster_id")
+NAMESPACE = Dimension("namespace", {"namespace": None}, value=workloads.c.namespace, tables=(workloads,))
+WORKLOAD = Dimension("workload", dict(zip(WorkloadPath._fields, PATH, strict=True)), "workload_id")
+KIND = Dimension("kind", {"kind": None}, value=workloads.c.kind, tables=(workloads,))
+NODE = Dimension("node", {"node": nodes.c.name}, "node_id")
+SOURCE = Dimension("source", {"source": None}, "source")
+CONTAINER = Dimension("container", {"container": None})  # a part of a size, so it is found after the others
 
-DIMENSIONS = {dimension.name: dimension for dimension in (CLUSTER, NAMESPACE, WORKLOAD, KIND, NODE, SOURCE)}
-
-
-def label_keys(dimensions: Iterable[Dimension]) -> list[str]:
-    return [each.name.removeprefix(LABEL) for each in dimensions if each.name.startswith(LABEL)]
+DIMENSIONS = {each.name: each for each in (CLUSTER, NAMESPACE, WORKLOAD, KIND, NODE, SOURCE, CONTAINER)}
+CHOICES = (*DIMENSIONS, *(f"{kind}:KEY" for kind in LABEL_TABLES))
 
 
-def label(key: str) -> Dimension:
-    return Dimension(LABEL + key, "label_set_id", {LABEL + key: label_sets.c.labels[key].astext.collate("C")})
+def labels_of(dimensions: Iterable[Dimension]) -> list[Label]:
+    return [each.label for each in dimensions if each.label]
 
 
 def parse_dimensions(names: Collection[str]) -> tuple[Dimension, ...]:
@@ -71,9 +86,15 @@ def parse_dimensions(names: Collection[str]) -> tuple[Dimension, ...]:
 def _parse_dimension(name: str) -> Dimension:
     if name in DIMENSIONS:
         return DIMENSIONS[name]
-    if name.startswith(LABEL) and is_qualified_name(key := name.removeprefix(LABEL)):
-        return label(key)
-    raise ValueError(f"{quoted(name)} must be one of {', '.join(DIMENSIONS)} or label:KEY")
+    if (label := parse_label(name)) and is_qualified_name(label.key):
+        return Dimension(name, {name: None}, value=label.value.collate("C"), tables=label.tables, label=label)
+    raise ValueError(f"{quoted(name)} must be one of {', '.join(CHOICES)}")
+
+
+def parse_label(name: str) -> Label | None:
+    """Reads a name such as namespace_label:team."""
+    kind, colon, key = name.partition(":")
+    return Label(LABEL_FIELDS[f"{kind}s"], key) if colon and kind in LABEL_TABLES else None
 
 
 def fields_of(dimensions: Iterable[Dimension]) -> dict[str, Dimension]:
@@ -82,12 +103,28 @@ def fields_of(dimensions: Iterable[Dimension]) -> dict[str, Dimension]:
     return {name: dimension for dimension in in_order for name in dimension.fields}
 
 
-def group_names(fields: Iterable[str], values: Sequence[str | None]) -> GroupNames:
-    """Puts the values of `fields_of` together, with the labels in a mapping of their own."""
+def group_names(fields: Iterable[str], values: Iterable[str | None]) -> GroupNames:
+    """Puts the values of `fields_of` together, with the labels of each kind in a mapping of their own."""
     names: dict[str, Any] = {}
     for name, value in zip(fields, values, strict=True):
-        if name.startswith(LABEL):
-            names.setdefault("labels", {})[name.removeprefix(LABEL)] = value
+        kind, colon, key = name.partition(":")
+        if colon:
+            names.setdefault(f"{kind}s", {})[key] = value
         else:
             names[name] = value and sys.intern(value)  # most repeat in many groups
     return cast(GroupNames, names)
+
+
+def flat_names(names: GroupNames) -> Iterator[tuple[str, str | None]]:
+    """The inverse of `group_names`."""
+    for name, value in cast(dict[str, Any], names).items():
+        if name in LABEL_FIELDS:
+            yield from ((f"{LABEL_FIELDS[name]}:{key}", each) for key, each in value.items())
+        else:
+            yield name, value
+
+
+@lru_cache
+def in_sorting_order(fields: tuple[str, ...]) -> list[str]:
+    """Puts the fields in the order in which they break ties."""
+    return [*(name for name in NAME_FIELDS if name in fields), *sorted(name for name in fields if ":" in name)]

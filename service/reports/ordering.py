@@ -6,11 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from service.errors import InvalidError, quoted
 from service.kube.resources import name_problem
-from service.reports.dimensions import LABEL, GroupNames
+from service.reports.dimensions import NAME_FIELDS, GroupNames, flat_names, in_sorting_order, parse_label
 
 T = TypeVar("T")
-
-NAME_FIELDS = tuple(field for field in GroupNames.__annotations__ if field != "labels")
 
 
 class Order(NamedTuple):
@@ -20,18 +18,13 @@ class Order(NamedTuple):
 
     @property
     def by_name(self) -> bool:
-        return self.field in NAME_FIELDS or self.field.startswith(LABEL)
-
-    def name_in(self, names: GroupNames) -> str:
-        if self.field.startswith(LABEL):
-            return names.get("labels", {}).get(self.field.removeprefix(LABEL)) or ""
-        return str(names.get(self.field) or "")
+        return self.field in NAME_FIELDS or parse_label(self.field) is not None
 
 
 def parse_order(text: str, row_fields: Collection[str], resource_fields: Collection[str]) -> Order:
     field = text.strip().lstrip("+-")
     descending = text.strip().startswith("-")
-    if field in (*NAME_FIELDS, *row_fields) or field.startswith(LABEL):
+    if field in (*NAME_FIELDS, *row_fields) or parse_label(field):
         return Order(None, field, descending)
     resource, _, measure = field.rpartition(".")
     if measure not in resource_fields or name_problem(resource):
@@ -45,11 +38,13 @@ def ranked(
 ) -> list[T]:
     """Sorts the rows by `value`, or by a name. Ties go by all names, so that the order is always the same."""
 
-    def identity(row: T) -> list[object]:
-        fields = names(row)
-        return [name or "" for name in (*map(fields.get, NAME_FIELDS), *fields.get("labels", {}).values())]
+    def identity(row: T) -> list[str]:
+        fields = dict(flat_names(names(row)))
+        return [fields[name] or "" for name in in_sorting_order(tuple(fields))]
 
     by_identity = sorted(rows, key=identity)
     if order.by_name:
-        return sorted(by_identity, key=lambda row: order.name_in(names(row)), reverse=order.descending)
+        return sorted(
+            by_identity, key=lambda row: dict(flat_names(names(row))).get(order.field) or "", reverse=order.descending
+        )
     return sorted(by_identity, key=value, reverse=order.descending)

@@ -5,16 +5,20 @@ from collections.abc import Iterable, Sequence
 from service.db.clusters import ClusterRow
 from service.errors import InvalidError, WarningMessage
 from service.history.holds import DAY
+from service.kube.cluster_objects import HOSTNAME_LABEL
 from service.kube.times import format_time
-from service.reports.deltas import needs_single_holds
-from service.reports.dimensions import NODE, Dimension
+from service.reports.deltas import needs_single_holds, reads_single_nodes, tells_nodes_apart
+from service.reports.dimensions import Dimension
 from service.reports.selection import Selection
+
+
+def nearest_exact(time: int, horizon: int) -> int:
+    return time if time >= horizon else (time + DAY // 2) // DAY * DAY
 
 
 def exact_edges(selection: Selection, edges: Sequence[int]) -> list[int]:
     """Moves each edge in pruned time to the nearest midnight in UTC, so that windows which met still meet."""
-    horizon = selection.pruned_before
-    moved = sorted({edge if edge >= horizon else (edge + DAY // 2) // DAY * DAY for edge in edges})
+    moved = sorted({nearest_exact(edge, selection.pruned_before) for edge in edges})
     if len(moved) == 1:
         pruned = _pruned_up_to(selection.clusters.values())
         raise InvalidError(f"{pruned}, and only whole days in UTC are kept: ask for such a day", "from")
@@ -25,7 +29,10 @@ def check_dimensions(selection: Selection, dimensions: Sequence[Dimension], star
     if start < selection.pruned_before and needs_single_holds(selection, dimensions):
         kept = "what is kept of each node is its total, without workloads, namespaces or labels"
         pruned = _pruned_up_to(selection.clusters.values())
-        raise InvalidError(f"{pruned}, and {kept}: start the window later", "group_by")
+        if tells_nodes_apart(selection.filters, dimensions):
+            raise InvalidError(f"{pruned}, and {kept}: start the window later", "group_by")
+        fix = "start the window later, select by a label of the pool, or ask with prices=cpu=0.03,memory=0.004"
+        raise InvalidError(f"a price rule selects by {HOSTNAME_LABEL}, but {pruned}, and {kept}: {fix}", "prices")
 
 
 def require_exact(cluster: ClusterRow, edges: Iterable[int]) -> None:
@@ -36,7 +43,7 @@ def require_exact(cluster: ClusterRow, edges: Iterable[int]) -> None:
 
 
 def warnings(
-    selection: Selection, dimensions: Sequence[Dimension], asked: Sequence[int], *, peaks: bool
+    selection: Selection, dimensions: Sequence[Dimension], asked: Sequence[int], *, peaks: bool, moved_prices: bool
 ) -> list[WarningMessage]:
     """Says what the report lacks, if anything."""
     lacks = []
@@ -44,7 +51,11 @@ def warnings(
         lacks.append("each row begins and ends at the nearest midnight in UTC")
     if peaks and asked[0] < selection.pruned_before:
         lacks.append("it has no peaks")
-    if NODE in dimensions and any(
+    if moved_prices:
+        lacks.append("a price changes at the nearest midnight in UTC")
+    if selection.relabellings.moved:
+        lacks.append("a new label of a namespace or a workload counts from the start of its day in UTC")
+    if reads_single_nodes(selection, dimensions) and any(
         c.deleted_after_pruning and asked[0] < c.pruned_before for c in selection.clusters.values()
     ):
         lacks.append("the hours by node include workloads that were deleted since")

@@ -24,7 +24,7 @@ class ReportQuery:
 
     def groups(self, start: int, end: int, only: Collection[Key] | None = None) -> list[Group]:
         """Lists the groups that have hours in the window, or that are live in it."""
-        if self._is_by_namespace_or_cluster and start >= self.selection.pruned_before:
+        if self._is_by_namespace_or_cluster and self._timelines_have_hours(start, of_workloads=False):
             return self._groups_from_timelines((start, end))
         if only is not None and not only:
             return []
@@ -65,7 +65,10 @@ class ReportQuery:
 
     def peak_owner(self, group: Group) -> Timeline | None:
         """Gives the timeline that has just the group's pods: that of a workload, a namespace or a cluster."""
-        in_several = NAMESPACE not in self.dimensions and len(self.selection.filters.namespaces or ()) > 1
+        filters = self.selection.filters
+        in_several = (
+            NAMESPACE not in self.dimensions and filters.picks_namespaces and len(filters.namespaces or ()) != 1
+        )
         if not group.only_cluster_id or (in_several and not self.is_by_whole_workloads):
             return None
         owners = self._owners(group, [group.only_cluster_id])
@@ -83,7 +86,8 @@ class ReportQuery:
     def _timelines_have_hours(self, start: int, *, of_workloads: bool) -> bool:
         """For many workloads SQL is faster, unless their timelines are read for peaks anyway."""
         by_workload = self.is_by_whole_workloads and of_workloads
-        return (by_workload or self._is_by_namespace_or_cluster) and start >= self.selection.pruned_before
+        is_enough = start >= self.selection.pruned_before and not self.selection.rates
+        return (by_workload or self._is_by_namespace_or_cluster) and is_enough
 
     def _owners(self, group: Group, cluster_ids: Collection[int]) -> list[Timeline]:
         """Lists the timelines that together have just the group's pods in these clusters, if there are such."""

@@ -5,18 +5,20 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Numeric, Result, Row, Subquery, cast, func, literal, select, true
+from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db.bulk import AnySelect
 from service.db.holds import deltas_of
 from service.db.tables import clusters, nodes, refers_to, sizes, workloads
 from service.history.sizes import Amounts
 from service.reports.deltas import CACHED_STATEMENTS, key_names, single_holds, sized_deltas
-from service.reports.dimensions import LABEL, NODE, WORKLOAD, Dimension, GroupNames, fields_of, group_names
+from service.reports.dimensions import NODE, WORKLOAD, Dimension, GroupNames, fields_of, group_names, in_sorting_order
 from service.reports.groups import Key
-from service.reports.ordering import NAME_FIELDS, Order
+from service.reports.ordering import Order
 from service.reports.selection import Selection
 
-Weights = tuple[tuple[str, int], ...]  # measures, each with what it counts for in the figure that is sorted by
+Weights = tuple[tuple[str, tuple[int, ...]], ...]
+"""Measures, each with what it counts for in the figure that is sorted by: at every rate, or at each."""
 
 
 class Ranking(NamedTuple):
@@ -40,7 +42,7 @@ def by_hours(
 @lru_cache(CACHED_STATEMENTS)
 def _by_hours(sized: Subquery, dimensions: tuple[Dimension, ...], by: Ranking) -> AnySelect:
     columns = *key_names(dimensions), "cluster_id"
-    value = _weighted_amount(sized.c.amounts, by.weights) * sized.c.seconds
+    value = weighted_amount(sized.c.amounts, by.weights, sized.c.rate) * sized.c.seconds
     rows = select(*sized.c[columns], value.label("value")).offset(0).subquery().c  # or whole sizes would be sorted
     keys = rows[columns[:-1]]
     groups = select(*keys, func.min(rows.cluster_id).label("cluster_id"), func.sum(rows.value).label("value"))
@@ -62,7 +64,7 @@ def quiet_workloads_by_peak(
     held, parameters = single_holds(selection, edges)
     busy = select(workloads.c.id).where(workloads.c.busy, workloads.c.cluster_id.in_(selection.clusters))
     deltas, workload = deltas_of(held), held.c["cluster_id", "workload_id"]
-    change = deltas.c.net * _weighted_amount(sizes.c.amounts, by.weights)
+    change = deltas.c.net * weighted_amount(sizes.c.amounts, by.weights, literal(0))
     query = select(
         *workload, func.sum(change).over(partition_by=tuple(workload), order_by=deltas.c.time).label("level")
     )
@@ -81,8 +83,7 @@ def top(groups: Subquery, dimensions: Sequence[Dimension], order: Order, limit: 
         counted = counted.order_by(_directed(groups.c.value, order)).fetch(limit, with_ties=True)
     candidates = counted.subquery("candidates")
     query, names = with_names(candidates, dimensions)
-    in_order = [*(name for name in NAME_FIELDS if name in names), *(name for name in names if name.startswith(LABEL))]
-    text = {name: func.coalesce(names[name], "") for name in in_order}
+    text = {name: func.coalesce(names[name], "") for name in in_sorting_order(tuple(names))}
     first = text.get(order.field) if order.by_name else candidates.c.value
     return query.order_by(*([] if first is None else [_directed(first, order)]), *text.values()).limit(limit)
 
@@ -90,7 +91,8 @@ def top(groups: Subquery, dimensions: Sequence[Dimension], order: Order, limit: 
 def with_names(groups: Subquery, dimensions: Sequence[Dimension]) -> tuple[AnySelect, dict[str, ColumnElement[Any]]]:
     """Selects the groups' columns, then their names. Each needs its key, and the `cluster_id` of one of its pods."""
     keys = dict(zip(dimensions, groups.c[tuple(key_names(dimensions))] if dimensions else (), strict=True))
-    names = {name: each.fields[name] if each.by_id else keys[each] for name, each in fields_of(dimensions).items()}
+    fields = fields_of(dimensions).items()
+    names = {name: keys[each] if (column := each.fields[name]) is None else column for name, each in fields}
     query = select(groups, *(column.label(f"name_{index}") for index, column in enumerate(names.values())))
     query = query.join_from(groups, clusters, clusters.c.id == groups.c.cluster_id)
     if WORKLOAD in keys:
@@ -116,13 +118,20 @@ def _shortlist(result: Result[*tuple[Any, ...]], dimensions: Sequence[Dimension]
     return Shortlist([key_in(row, dimensions) for row in rows], rows[0].groups if rows else 0)
 
 
-def _weighted_amount(amounts: ColumnElement[Any], weights: Weights) -> ColumnElement[Any]:
+def weighted_amount(amounts: ColumnElement[Any], weights: Weights, rate: ColumnElement[int]) -> ColumnElement[Any]:
     total: ColumnElement[Any] = literal(0)
-    for name, weight in weights:
+    for name, by_rate in weights:
         resource, _, amount = name.rpartition(".")
         value = func.coalesce(cast(amounts[resource][Amounts._fields.index(amount)], Numeric), 0)
-        total += value * literal(weight, Numeric)
+        total += value * _weight_at(by_rate, rate)
     return total
+
+
+def _weight_at(by_rate: Sequence[int], rate: ColumnElement[int]) -> ColumnElement[Any]:
+    if len(set(by_rate)) == 1:
+        return literal(by_rate[0], Numeric)
+    # Finding an element of jsonb takes the same time wherever it is, and one of numeric[] does not.
+    return cast(literal(list(by_rate), JSONB).op("->")(rate), Numeric)
 
 
 def _directed(column: ColumnElement[Any], order: Order) -> ColumnElement[Any]:

@@ -1,9 +1,10 @@
 """What a report is asked for."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from service.db.filters import Filters
-from service.reports.dimensions import WORKLOAD, Dimension
+from service.reports.dimensions import CONTAINER, WORKLOAD, Dimension
 from service.reports.prices import Prices
 from service.reports.windows import Window
 
@@ -17,4 +18,16 @@ class ReportRequest:
     sort: str | None = None
     limit: int | None = None
     peaks: bool = True
-    prices: Prices = field(default_factory=dict)
+    prices: Prices = field(default_factory=dict)  # in place of the stored rules
+    server_prices: Prices = field(default_factory=dict)  # for when there are neither
+    idle: Literal["separate", "share"] | None = None
+    share: tuple[str, ...] = ()  # the namespaces whose cost the others bear
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a pod's cost depends on the rest of its cluster."""
+        return bool(self.idle or self.share)
+
+    @property
+    def is_by_container(self) -> bool:
+        return CONTAINER in self.group_by or self.filters.containers is not None

@@ -10,12 +10,14 @@ from itertools import pairwise, repeat
 from msgspec import Struct
 
 from service.errors import WarningMessage
-from service.history.sizes import POD_COUNT, PODS, measures_of
+from service.history.sizes import CONTAINER_COUNT, CONTAINERS, NODES, POD_COUNT, PODS, measures_of
 from service.kube.resources import COMPUTE, STANDARD, in_order
 from service.reports.coverage import Coverage
 from service.reports.dimensions import GroupNames
 from service.reports.groups import Group
-from service.reports.prices import Prices, cost_of
+from service.reports.prices import in_currency
+from service.reports.pricing import Pricing
+from service.reports.shares import IDLE_COST, SHARED_COST
 from service.reports.windows import Window
 
 
@@ -41,6 +43,13 @@ class ReportRow(Struct, gc=False):
     pods_peak: int | None
     resources: dict[str, ResourceSums]
     cost: Fraction | None  # None without prices
+    idle_cost: Fraction | None  # these two are None unless they were asked for
+    shared_cost: Fraction | None
+    container_seconds: int | None  # None unless pods were split into their containers
+
+    @property
+    def total_cost(self) -> Fraction | None:
+        return None if self.shared_cost is None else (self.cost or 0) + (self.idle_cost or 0) + self.shared_cost
 
     @property
     def seconds(self) -> int:
@@ -57,7 +66,8 @@ class ReportRows:
 
     groups: Sequence[Group]
     edges: Sequence[int]
-    prices: Prices
+    pricing: Pricing
+    by_container: bool = False
 
     def __len__(self) -> int:
         return len(self.groups) * (len(self.edges) - 1)
@@ -68,7 +78,7 @@ class ReportRows:
 
     def samples(self) -> Iterator[ReportRow]:
         """Yields a row for each set of resources that groups have. Between them they have every field of any row."""
-        by_resources = {_resources(tuple(group.amount_seconds)): group for group in self.groups}
+        by_resources = {resources_in(tuple(group.amount_seconds)): group for group in self.groups}
         return (next(self._rows_of(group)) for group in by_resources.values())
 
     def _rows_of(self, group: Group) -> Iterator[ReportRow]:
@@ -83,22 +93,25 @@ class ReportRows:
             return [*unknown[:pruned], *all_peaks.get(name, zeros)[pruned:]]
 
         sums, by_resource = amount_seconds.get, {}
-        for name in _resources(tuple(amount_seconds)):
+        for name in resources_in(tuple(amount_seconds)):
             request, limit, *_ = measures = measures_of(name)
             by_resource[name] = map(ResourceSums, *map(sums, measures, repeat(zeros)), peaks(request), peaks(limit))
-        for (start, end), pod_seconds, pods_peak in zip(
-            pairwise(self.edges), sums(POD_COUNT, zeros), peaks(POD_COUNT), strict=True
-        ):
+        costs, priced = self.pricing.costs(amount_seconds), by_resource.keys() & self.pricing.resources
+        pod_seconds, pods_peaks, shares = sums(POD_COUNT, zeros), peaks(POD_COUNT), (sums(IDLE_COST), sums(SHARED_COST))
+        container_seconds = sums(CONTAINER_COUNT, zeros) if self.by_container else unknown
+        for index, (start, end) in enumerate(pairwise(self.edges)):
             resources = {name: next(each) for name, each in by_resource.items()}
-            for name in resources.keys() & self.prices.keys():
-                resources[name].cost = cost_of(name, resources[name].request, self.prices)
-            cost = sum((each.cost for each in resources.values() if each.cost), Fraction()) if self.prices else None
-            yield ReportRow(start, end, group.names, pod_seconds, pods_peak, resources, cost)
+            for name in priced:
+                resources[name].cost = in_currency(costs.get(name, zeros)[index])
+            cost = in_currency(sum(each[index] for each in costs.values())) if self.pricing.has_prices else None
+            idle, shared = (None if each is None else in_currency(each[index]) for each in shares)
+            counts = pod_seconds[index], pods_peaks[index]
+            yield ReportRow(start, end, group.names, *counts, resources, cost, idle, shared, container_seconds[index])
 
 
 @lru_cache(maxsize=1024)
-def _resources(measures: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(in_order({*COMPUTE, *(name.rpartition(".")[0] for name in measures)} - {PODS}))
+def resources_in(measures: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(in_order({*COMPUTE, *(name.rpartition(".")[0] for name in measures)} - {PODS, CONTAINERS, NODES, ""}))
 
 
 class Report(Struct):
@@ -110,3 +123,7 @@ class Report(Struct):
     rows: ReportRows
     coverage: Coverage
     warnings: list[WarningMessage]
+
+    @property
+    def currency(self) -> str | None:
+        return self.rows.pricing.currency

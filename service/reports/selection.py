@@ -9,6 +9,8 @@ from service.db import clusters, observed_scopes, workloads
 from service.db.clusters import ClusterRow
 from service.db.filters import Filters
 from service.db.observed_scopes import ObservedScope
+from service.reports.rates import Rates
+from service.reports.relabellings import NO_RELABELLINGS, Relabellings
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,12 +20,23 @@ class Selection:
     now: int
     workload_ids: Collection[int] | None  # if given, these are read one by one, and the filters leave them all
     scopes: Sequence[ObservedScope]
+    relabellings: Relabellings = NO_RELABELLINGS
+    rates: Rates | None = None  # if pods are told apart by their node's price, or by whether it is known
 
     @classmethod
     def of(cls, connection: Connection, filters: Filters, now: int) -> "Selection":
         found = {cluster.id: cluster for cluster in clusters.matching(connection, filters)}
         scopes = observed_scopes.matching(connection, found.values(), filters.namespaces)
         return cls(found, replace(filters, clusters=None), now, workloads.few_ids(connection, filters), scopes)
+
+    def with_filters(self, connection: Connection, filters: Filters) -> "Selection":
+        """Selects other pods of the same clusters, at the same rates."""
+        scopes = observed_scopes.matching(connection, self.clusters.values(), filters.namespaces)
+        return replace(self, filters=filters, workload_ids=workloads.few_ids(connection, filters), scopes=scopes)
+
+    @property
+    def price_changes(self) -> Sequence[int]:
+        return self.rates.price_changes if self.rates else ()
 
     @property
     def as_of(self) -> int | None:
@@ -46,10 +59,6 @@ class Selection:
     @property
     def has_whole_namespaces(self) -> bool:
         return not (self.filters.splits_workloads or self.filters.picks_workloads)
-
-    @property
-    def has_whole_clusters(self) -> bool:
-        return self.has_whole_namespaces and self.filters.namespaces is None
 
     def shows_open_holds(self, until: int, edges: Sequence[int]) -> bool:
         """Whether a group with an open hold has a row. One that starts at `until` is live, but has no hours yet."""

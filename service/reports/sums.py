@@ -1,7 +1,7 @@
 """Hours per group and bucket from rollups and holds, for any grouping and filter. Postgres multiplies sizes in."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
@@ -31,10 +31,11 @@ from service.db.bulk import AnySelect
 from service.db.sizes import resources_of
 from service.history.buckets import PerBucket, integrals
 from service.history.sizes import Amounts, measures_of
-from service.reports.deltas import CACHED_STATEMENTS, key_names, sized_deltas
+from service.reports.deltas import CACHED_STATEMENTS, RowsWithParameters, deltas_by_size, key_names, sized_deltas
 from service.reports.dimensions import WORKLOAD, Dimension, fields_of
-from service.reports.groups import Group, Key, most_rows, pack
+from service.reports.groups import Group, Key, check_rows, merged, most_rows, pack
 from service.reports.ranking import Ranking, Weights, key_in, names_in, top, with_names
+from service.reports.rated_sums import rated_amount_seconds
 from service.reports.selection import Selection
 
 # For each resource and bucket: each of Amounts times `seconds`, then, if there are several buckets, times `net`.
@@ -47,22 +48,35 @@ def groups(
     dimensions: Sequence[Dimension],
     edges: Sequence[int],
     only: Collection[Key] | None = None,
+    read: Callable[[Selection, Sequence[Dimension], Sequence[int]], RowsWithParameters] | None = None,
 ) -> Iterator[Group]:
-    """Gives the groups that have hours between the edges, and with a single bucket also those that are live."""
+    """Gives the groups that have hours between the edges, and with a single bucket also those that are live.
+
+    `read` gives other rows than those of pods.
+    """
     if only is not None and WORKLOAD in dimensions:
         selection = replace(selection, workload_ids={key[dimensions.index(WORKLOAD)] for key in only})
-    (sized, parameters), fields = sized_deltas(selection, dimensions, edges), fields_of(dimensions)
+    read = read or (deltas_by_size if selection.rates else sized_deltas)
+    (sized, parameters), fields = read(selection, dimensions, edges), fields_of(dimensions)
     for name, values in zip(key_names(dimensions), zip(*only or (), strict=True), strict=False):
         parameters |= {f"only_{name}": list({*values} - {None}), f"only_{name}_null": None in values}
     query = _named_groups(sized, tuple(dimensions), stepped=len(edges) > 2, only_some=bool(only))
-    rows = connection.execute(query, parameters | {"limit": most_rows(1) + 1})
-    return (_group(row, dimensions, fields, edges) for row in rows if only is None or key_in(row, dimensions) in only)
+    found = connection.execute(query, parameters | {"limit": most_rows(1) + 1})
+    rows = (row for row in found if only is None or key_in(row, dimensions) in only)
+    if not selection.rates:
+        return (_group(row, dimensions, fields, edges) for row in rows)
+    check_rows(found.rowcount, 1)
+    parts: dict[Key, list[Group]] = defaultdict(list)
+    for row in rows:
+        key, figures = key_in(row, dimensions), rated_amount_seconds(row.sums, edges, selection.rates)
+        parts[key].append(Group(key, names_in(row, fields), row.cluster_id, pack(figures)))
+    return (merged(key, own[0].names, own) if own[1:] else own[0] for key, own in parts.items())
 
 
 def top_groups(
     connection: Connection, selection: Selection, dimensions: Sequence[Dimension], edges: Sequence[int], by: Ranking
 ) -> tuple[list[Group], int]:
-    """Sums every group of a single bucket, and gives the top ones and how many there are."""
+    """Sums every group of a single bucket, without rates, and gives the top ones and how many there are."""
     (sized, parameters), fields = sized_deltas(selection, dimensions, edges), fields_of(dimensions)
     rows = connection.execute(_top_groups(sized, tuple(dimensions), by), parameters).all()
     return [_group(row, dimensions, fields, edges) for row in rows], rows[0].groups if rows else 0
@@ -86,7 +100,14 @@ def _named_groups(sized: Subquery, dimensions: tuple[Dimension, ...], *, stepped
         for key in keys
         if only_some
     ]
-    query, _ = with_names(_multiplied(sized, keys, chosen, (), stepped=stepped), dimensions)
+    if "deltas" in sized.c:  # a row for each cluster, so that none gets very large
+        as_json = cast(func.json_agg(func.json_build_array(sized.c.amounts, sized.c.deltas)), Text).label("sums")
+        summed = (
+            select(*keys, sized.c.cluster_id, as_json).where(*chosen).group_by(*keys, sized.c.cluster_id).subquery()
+        )
+    else:
+        summed = _multiplied(sized, keys, chosen, (), stepped=stepped)
+    query, _ = with_names(summed, dimensions)
     return query if only_some else query.limit(bindparam("limit"))
 
 
@@ -111,7 +132,7 @@ def _multiplied(
     sums += [func.coalesce(func.sum(amount * sized.c.net).filter(sized.c.net != 0), 0) for amount in amounts if stepped]
     entry = func.json_build_array(size.c.key, sized.c.bucket, func.json_build_array(*sums)).label("entry")
     value: ColumnElement[Any] = literal(0)
-    for name, weight in weights:
+    for name, (weight,) in weights:
         resource, _, amount = name.rpartition(".")
         weighted = sums[Amounts._fields.index(amount)] * literal(weight, Numeric)
         value += case((size.c.key == resource, weighted), else_=0)

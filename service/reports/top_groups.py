@@ -2,21 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from fractions import Fraction
-from math import lcm
 from typing import NamedTuple
 
 from service.db import workloads
 from service.errors import InvalidError
-from service.history.sizes import PODS, measure
 from service.history.timelines import Scope, Timeline
 from service.reports import ranking, sums, timeline_figures
 from service.reports.dimensions import CLUSTER, KIND, NAMESPACE, NODE, SOURCE, WORKLOAD
 from service.reports.groups import Group
 from service.reports.ordering import Order, ranked
-from service.reports.prices import Prices, cost_of
 from service.reports.query import ReportQuery
-from service.reports.ranking import Ranking, Weights
+from service.reports.ranking import Ranking
+from service.reports.sort_figures import COST_FIELDS, SortFigure, measure_of
 from service.reports.windows import Window
 
 NO_EXACT_PEAK = "these groups have no exact peak to sort by: sort by hours instead"
@@ -28,41 +25,38 @@ class TopGroups(NamedTuple):
     every: list[Group] | None  # if they were all read
 
 
-def top_groups(query: ReportQuery, window: Window, order: Order, limit: int | None, prices: Prices) -> TopGroups:
+def reads_every_group(query: ReportQuery, order: Order, limit: int | None) -> bool:
+    """Whether SQL could not pick the top ones in less time."""
+    if order.field.endswith("_peak"):
+        return False
+    are_few = {*query.dimensions} <= {CLUSTER, NAMESPACE, KIND, SOURCE}
+    return limit is None or are_few or bool(query.selection.rates and not _has_an_index(query))
+
+
+def top_groups(
+    query: ReportQuery, window: Window, order: Order, limit: int | None, figure: SortFigure, every: list[Group] | None
+) -> TopGroups:
+    """`every` has the groups if `reads_every_group`."""
     if order.field.endswith("_peak"):
         return _by_peak(query, window, order, limit)
-    weights = () if order.by_name else _weights(order, prices)
-    if limit is None or {*query.dimensions} <= {CLUSTER, NAMESPACE, KIND, SOURCE}:  # of which there are never very many
-        groups = query.groups(window.start, window.end)
+    if every is not None or limit is None:
+        groups = every or []
         count = len(groups)
     else:
-        arguments = query.connection, query.selection, query.dimensions, window.edges(None)
-        if {WORKLOAD, NODE}.intersection(query.dimensions):  # many groups, of which an index finds the top ones again
-            keys, count = ranking.by_hours(*arguments, Ranking(order, weights, limit))
+        selection = query.selection if order.field in COST_FIELDS else replace(query.selection, rates=None)
+        by = Ranking(order, figure.weights, limit)
+        if _has_an_index(query):
+            keys, count = ranking.by_hours(query.connection, selection, query.dimensions, window.edges(None), by)
             groups = query.groups(window.start, window.end, set(keys))
         else:
-            groups, count = sums.top_groups(*arguments, Ranking(order, weights, limit))
-
-    def value(group: Group) -> int:
-        sums = group.amount_seconds
-        return sum(weight * sum(sums.get(name, ())) for name, weight in weights)
-
-    top = ranked(groups, lambda group: group.names, value, order)[:limit]
+            groups, count = sums.top_groups(query.connection, query.selection, query.dimensions, window.edges(None), by)
+    top = ranked(groups, lambda group: group.names, lambda group: figure.of(group.amount_seconds), order)[:limit]
     return TopGroups(top, count, groups if len(groups) == count else None)
 
 
-def _measure(order: Order) -> str:
-    return measure(order.resource, order.field.partition("_")[0]) if order.resource else measure(PODS, "request")
-
-
-def _weights(order: Order, prices: Prices) -> Weights:
-    if order.field != "cost":
-        return ((_measure(order), 1),)
-    costs: dict[str, Fraction] = {name: cost_of(name, 1, prices) for name in prices if order.resource in (None, name)}
-    if not costs:
-        raise InvalidError("there is no such cost without prices", "sort")
-    scale = lcm(*(cost.denominator for cost in costs.values()))
-    return tuple((measure(name, "request"), int(cost * scale)) for name, cost in costs.items())
+def _has_an_index(query: ReportQuery) -> bool:
+    """Whether there are many groups, of which an index finds the top ones again."""
+    return bool({WORKLOAD, NODE}.intersection(query.dimensions))
 
 
 def _by_peak(query: ReportQuery, window: Window, order: Order, limit: int | None) -> TopGroups:
@@ -80,15 +74,16 @@ def _by_peak(query: ReportQuery, window: Window, order: Order, limit: int | None
     owners = {group: owner for group in groups if (owner := query.peak_owner(group))}
     if len(owners) < len(groups):
         raise InvalidError(NO_EXACT_PEAK, "sort")
-    peaks = _peaks(query, owners.values(), window.start, window.end, _measure(order))
+    peaks = _peaks(query, owners.values(), window.start, window.end, measure_of(order))
     top = ranked(groups, lambda group: group.names, lambda group: peaks[owners[group]], order)[:limit]
     return TopGroups(top, count, groups if len(groups) == count else None)
 
 
 def _workloads_by_peak(query: ReportQuery, window: Window, order: Order, limit: int) -> tuple[list[int], int]:
     """Gives the ids of every workload that could be among the top, and how many workloads there are in all."""
-    connection, selection, edges, name = query.connection, query.selection, window.edges(None), _measure(order)
-    quiet = ranking.quiet_workloads_by_peak(connection, selection, edges, Ranking(order, ((name, 1),), limit))
+    connection, selection = query.connection, replace(query.selection, rates=None)
+    edges, name = window.edges(None), measure_of(order)
+    quiet = ranking.quiet_workloads_by_peak(connection, selection, edges, Ranking(order, ((name, (1,)),), limit))
     cluster_ids = workloads.busy_ones(connection, selection.clusters, selection.filters)
     present = ranking.keys_of(connection, replace(selection, workload_ids=cluster_ids), [WORKLOAD], edges)
     busy = [Timeline(cluster_ids[id_], Scope.WORKLOAD, id_) for (id_,) in present]

@@ -2,8 +2,7 @@ import pytest
 
 from service.app import create_app
 from service.auth.context import Context
-from service.auth.grants import Grant
-from service.auth.tokens import create_token, revoke_token
+from service.auth.tokens import revoke_token
 from service.settings import Settings
 from tests.support.client import Api
 from tests.support.objects import at, container, limit_range, pod, runtime_class, workload
@@ -11,14 +10,6 @@ from tests.support.objects import at, container, limit_range, pod, runtime_class
 OURS = "/v1/workloads/prod/shop/StatefulSet/web"
 THEIRS = "/v1/workloads/prod/secret/StatefulSet/vault"
 WINDOW = {"start": at(0), "to": at(9)}
-
-
-@pytest.fixture
-def token(api, database):
-    def create(scope, clusters=None, namespaces=None, name=None):
-        return api.with_token(create_token(Context(database), Grant(scope, clusters, namespaces, name or scope)))
-
-    return create
 
 
 def store_ours(api):

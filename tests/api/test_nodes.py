@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.objects import at, container, event, pod, sample
+from tests.support.objects import at, codes, container, event, node, pod, sample
 
 CELL = re.compile(r"(\S+)(?: \((\d+)%\))?")
 COLUMNS = [(side, name) for name in ("cpu", "memory") for side in ("requests", "limits")]
@@ -31,13 +31,13 @@ def test_the_node_view_agrees_with_kubectl_describe_node(api, index):
     ] == totals[1:]
 
 
-def node(cpu):
+def bare_node(cpu):
     return {"kind": "Node", "metadata": {"name": "node-1"}, "status": {"allocatable": {"cpu": cpu}}}
 
 
 def test_any_past_moment(api):
-    api.ingest([node("1"), pod("a", "290m"), pod("job", "1", at(2), end=at(3))], at(4))
-    api.ingest([node("2"), pod("a", "500m", version=2)], at(5))
+    api.ingest([bare_node("1"), pod("a", "290m"), pod("job", "1", at(2), end=at(3))], at(4))
+    api.ingest([bare_node("2"), pod("a", "500m", version=2)], at(5))
     api.ingest([event("DELETED", pod("a", "500m", version=2))], at(6))
     views = [api.get("/v1/nodes/default/node-1", at=at(hours))["allocated"] for hours in (-1, 0, 2, 3, 5, 6)]
     expected = [("0", "0"), ("290m", "28"), ("1290m", "129"), ("290m", "28"), ("500m", "25"), ("0", "0")]
@@ -47,3 +47,31 @@ def test_any_past_moment(api):
 def test_pod_level_resources_count_and_an_unknown_size_gives_no_percentage(api):
     api.ingest(pod(spec={"containers": [container()], "resources": {"requests": {"cpu": "2"}}}), at(0))
     assert cell(api.get("/v1/nodes/default/node-1")["allocated"], "requests", "cpu") == ("2", "")
+
+
+def listed(api, **query):
+    return [item["name"] for item in api.get("/v1/nodes/default", **query)["items"]]
+
+
+def test_the_listing_has_the_nodes_that_exist_then(api):
+    late = node("late", labels={"pool": "spot"}, created=at(2))
+    api.ingest([node("early"), pod("a", node="early"), pod("b", end=at(1), node="never-sent")], at(1))
+    api.ingest(late, at(3))
+    api.ingest(event("DELETED", late), at(4))
+    api.ingest(pod("a", node="early"), at(6))
+    assert [listed(api, at=at(hours)) for hours in (0, 2, 4)] == [["early", "never-sent"], ["early", "late"], ["early"]]
+    assert listed(api) == ["early", "never-sent"]
+    gone = api.get("/v1/nodes/default/late")
+    assert (gone["allocatable"], gone["labels"], codes(gone)) == ({}, {"pool": "spot"}, {"node-gone"})
+
+
+def test_the_listing_says_how_full_each_node_is_and_sorts_by_it(api):
+    nodes = [node("big", "10", labels={"pool": "a"}), node("empty"), node("small", "2")]
+    api.ingest([*nodes, pod("a", "2", node="big"), pod("b", "2", node="big"), pod("c", "1500m", node="small")], at(1))
+    big = api.get("/v1/nodes/default", limit=1)["items"][0]
+    assert (big["labels"], big["allocatable"]["cpu"], big["pod_count"]) == ({"pool": "a"}, "10", 2)
+    assert cell(big["allocated"], "requests", "cpu") == ("4", "40")
+    assert listed(api, sort="-cpu") == ["small", "big", "empty"]
+    assert listed(api, sort="-cpu.requests") == listed(api, sort="-pod_count") == ["big", "small", "empty"]
+    assert listed(api, sort="cpu.allocatable") == listed(api, sort="-name") == ["small", "empty", "big"]
+    assert api.get("/v1/nodes/default", 422, sort="fullest")["errors"][0]["field"] == "sort"

@@ -9,11 +9,12 @@ from urllib.parse import parse_qsl
 import pytest
 import yaml
 
-from tests.support.objects import ROOT, at, container, event, limit_range, pod, workload
+from tests.support.objects import ROOT, at, container, event, limit_range, namespace, node, pod, workload
 from tests.support.statements import recorded_statements
 
 WORKLOAD = "/v1/workloads/{cluster}/{namespace}/{kind}/{name}"
 WINDOW = f"from={at(0)}&to={at(72)}"
+BILL = f"{WINDOW}&group_by=inherited_label:team&idle=share&share=ns-0"
 # Sent in this order. A transaction starts with two statements: the pool's ping and its settings.
 STATEMENTS = {
     "POST /v1/calculate?cluster=prod": 7,
@@ -24,36 +25,46 @@ STATEMENTS = {
     "GET /v1/workloads?limit=10000": 9,
     f"GET {WORKLOAD}": 9,
     f"GET {WORKLOAD}/revisions": 11,
-    f"GET {WORKLOAD}/report?{WINDOW}": 13,
-    f"GET /v1/reports?{WINDOW}": 12,
-    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": 16,
-    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": 13,
-    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": 9,
-    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": 19,
-    f"GET /v1/reports/changes?from={at(24)}&to={at(48)}": 10,
+    f"GET {WORKLOAD}/report?{WINDOW}": 14,
+    f"GET /v1/reports?{WINDOW}": 13,
+    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": 17,
+    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": 14,
+    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": 10,
+    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": 20,
+    f"GET /v1/reports/changes?from={at(24)}&to={at(48)}": 11,
+    "PUT /v1/prices": 11,
+    "GET /v1/prices": 6,
+    f"GET /v1/reports?{BILL}": 20,
+    f"GET /v1/reports?{BILL}&step=day&namespace=default": 26,
+    f"GET /v1/reports/capacity?{WINDOW}&group_by=node&step=day": 15,
+    f"GET /v1/reports/quotas?{WINDOW}": 11,
+    f"POST /v1/statements?name=w0&{BILL}": 41,
+    "GET /v1/statements": 6,
+    "GET /v1/statements/{name}": 22,
+    "DELETE /v1/statements/{name}": 9,
     "GET /v1/clusters": 8,
     "GET /v1/clusters/{name}": 8,
-    "GET /v1/nodes/{cluster}": 7,
-    "GET /v1/nodes/{cluster}/{name}": 10,
-    f"GET /?{WINDOW}": 58,
-    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 40,
-    "GET /nodes": 12,
-    "GET /nodes/prod/node-0": 15,
+    "GET /v1/nodes/{cluster}": 10,
+    "GET /v1/nodes/{cluster}/{name}": 9,
+    f"GET /?{WINDOW}": 63,
+    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 43,
+    "GET /nodes": 13,
+    "GET /nodes/prod/node-0": 14,
     "GET /calculator": 3,
     "POST /calculator": 3,
     "GET /sign-in": 0,
     "POST /sign-in": 2,
     "POST /sign-out": 0,
-    "GET /metrics": 8,
+    "GET /metrics": 13,
     "GET /healthz": 0,
     "GET /readyz": 2,
     "GET /openapi.yaml": 0,
-    f"POST /v1/pods?cluster=prod&observed_at={at(49)}": 40,
-    f"POST /v1/ingest?cluster=prod&observed_at={at(50)}": 66,
+    f"POST /v1/pods?cluster=prod&observed_at={at(49)}": 39,
+    f"POST /v1/ingest?cluster=prod&observed_at={at(50)}": 68,
     f"POST /v1/snapshots?cluster=prod&observed_at={at(51)}": 36,
     f"POST {WORKLOAD}/retire?observed_at={at(52)}": 27,
-    f"DELETE {WORKLOAD}": 35,
-    "DELETE /v1/clusters/{name}": 27,
+    f"DELETE {WORKLOAD}": 37,
+    "DELETE /v1/clusters/{name}": 30,
 }
 
 
@@ -73,22 +84,24 @@ class Fleet:
                 cpu,
                 at(start, n),
                 owner=owner,
-                namespace=namespace,
-                node=node,
+                namespace=place,
+                node=node_name,
                 labels={"team": owner},
                 **more,
             )
-            for n, (owner, namespace, node) in enumerate(places)
+            for n, (owner, place, node_name) in enumerate(places)
         ]
 
     def manifests(self, cpu):
         return [workload(name=f"d{n}", containers=[container(cpu=cpu)]) for n in self.numbers]
 
     def store(self, api):
-        nodes = [{"kind": "Node", "metadata": {"name": f"node-{n}"}} for n in self.numbers]
+        nodes = [node(f"node-{n}") for n in self.numbers]
         api.ingest([*nodes, limit_range(default={"memory": "1Gi"}), *self.manifests("1")], at(0), cluster="prod")
         pods = [each for case in ("stays", "resized", "deleted", "missed") for each in self.pods(case)]
         api.ingest([*pods, *self.pods("done", "2", 20, end=at(30))], at(48), cluster="prod", complete="cluster")
+        for hours, team in ((0, "a"), (12, "b")):
+            api.ingest([namespace(f"ns-{n}", team=team) for n in self.numbers], at(hours), cluster="prod")
         api.ingest(pod(), at(48), cluster="other")
 
     def body(self, route):
@@ -101,6 +114,7 @@ class Fleet:
         listed = [each for case in ("stays", "resized", "new", "awaited") for each in self.pods(case)]
         return {
             "POST /v1/calculate": self.manifests("2"),
+            "PUT /v1/prices": {"rules": [{"node_selector": "!pool", "prices": {"cpu": 1}}]},
             "POST /v1/diff": self.manifests("2"),
             "POST /v1/pods": pod("single", "5", at(49), owner="w0"),
             "POST /v1/ingest": [*changes, *self.manifests("2")],

@@ -123,11 +123,11 @@ def columns(prefixes, fields):
 def test_csv_of_pods(fleet):
     ids = {item["name"]: item["id"] for item in fleet.get("/v1/pods")["items"]}
     assert csv_lines(fleet, "/v1/pods") == [
-        f"id,cluster,namespace,kind,name,uid,node,source,workload.kind,workload.name,qos,{SIZE_COLUMNS}",
-        f"{ids['web-0']},default,default,Pod,web-0,uid-web-0,node-1,observed,StatefulSet,web,Burstable,1.5,,",
-        f"{ids['web-1']},default,default,Pod,web-1,uid-web-1,node-2,observed,StatefulSet,web,Burstable,1.5,,",
-        f"{ids['api-0']},default,default,Pod,api-0,uid-api-0,node-1,observed,StatefulSet,api,Burstable,1,,",
-        f"{ids['train']},default,data,Pod,train,uid-train,node-1,observed,Job,train,Burstable,4,1,1",
+        f"id,cluster,namespace,kind,name,uid,node,source,workload.kind,workload.name,qos,{SIZE_COLUMNS},state",
+        f"{ids['web-0']},default,default,Pod,web-0,uid-web-0,node-1,observed,StatefulSet,web,Burstable,1.5,,,running",
+        f"{ids['web-1']},default,default,Pod,web-1,uid-web-1,node-2,observed,StatefulSet,web,Burstable,1.5,,,running",
+        f"{ids['api-0']},default,default,Pod,api-0,uid-api-0,node-1,observed,StatefulSet,api,Burstable,1,,,finished",
+        f"{ids['train']},default,data,Pod,train,uid-train,node-1,observed,Job,train,Burstable,4,1,1,finished",
     ]
 
 
@@ -138,7 +138,10 @@ def test_csv_of_workloads(fleet):
         "default,default,StatefulSet,api,observed,0,0,Burstable,1,,",
         "default,default,StatefulSet,web,observed,2,2,Burstable,1.5,,",
     ]
-    assert (csv_lines(fleet, "/v1/workloads"), csv_lines(fleet, TRAIN)) == (lines, lines[:2])
+    every, one = (list(csv.reader(csv_lines(fleet, path))) for path in ("/v1/workloads", TRAIN))
+    assert ([",".join(row[:-2]) for row in every], one) == (lines, every[:2])
+    assert [row[-2] for row in every[:2]] == ["unbounded", '["cpu","memory"]']
+    assert '"code":"no-requests"' in every[1][-1]
 
 
 def test_csv_of_revisions(fleet):
@@ -150,7 +153,12 @@ def test_csv_of_revisions(fleet):
 
 def test_csv_of_clusters_and_nodes(fleet):
     assert csv_lines(fleet, "/v1/clusters") == ["name,as_of,live_pods", f"default,{at(48)},2"]
-    assert csv_lines(fleet, "/v1/nodes/default") == ["cluster,name", "default,node-1", "default,node-2"]
+    listed = [line.split(",")[:4] for line in csv_lines(fleet, "/v1/nodes/default")]
+    assert listed == [
+        ["cluster", "name", "pod_count", "allocated.requests.cpu"],
+        ["default", "node-1", "1", "1500m"],
+        ["default", "node-2", "1", "1500m"],
+    ]
     size = {"allocatable": {"cpu": 4, "memory": "1Gi"}}
     fleet.ingest({"kind": "Node", "metadata": {"name": "node-1"}, "status": size}, at(0))
     amounts = columns(("requests", "limits", "percent.requests", "percent.limits"), "cpu memory")

@@ -110,6 +110,46 @@ def test_an_empty_namespace_may_be_complete(push, server, cluster):
     assert ends(server, cluster) == {"a": at(2), "b": None}
 
 
+def node(name, pool="spot"):
+    metadata = {"name": name, "uid": f"uid-{name}", "creationTimestamp": at(0), "labels": {"pool": pool}}
+    return {"kind": "Node", "metadata": metadata, "status": {"allocatable": {"cpu": "4"}}}
+
+
+def pools(server, cluster, hours):
+    items = server.ok(f"/v1/nodes/{cluster}?at={at(hours)}")["items"]
+    return {item["name"]: item["labels"]["pool"] for item in items}
+
+
+def test_a_complete_snapshot_ends_the_nodes_that_it_misses_if_it_has_any(push, server, cluster):
+    complete = "-", "--complete=cluster", "--page-size=1"
+    assert push(*complete, stdin=as_list(node("node-1"), node("node-2"), pod()))[0] == 0
+    assert push(*complete, stdin=as_list(pod()), time=2)[0] == 0
+    assert push(*complete, stdin=as_list(node("node-1", "on-demand"), pod()), time=3)[0] == 0
+    assert pools(server, cluster, 2.5) == {"node-1": "spot", "node-2": "spot"}
+    assert pools(server, cluster, 3) == {"node-1": "on-demand"}
+
+
+def test_a_namespaces_snapshot_names_its_quotas_and_no_node(push, server):
+    def quota(namespace, **fields):
+        return {"kind": "ResourceQuota", "metadata": {"name": "compute", "namespace": namespace}, **fields}
+
+    status = {"hard": {"pods": "9"}, "used": {"pods": "1"}}
+    body = as_list(
+        pod(),
+        node("node-1"),
+        quota("default", status=status),
+        quota("shop", status=status),
+        quota("draft", spec={"hard": {"pods": "9"}}),
+        {"kind": "Namespace", "metadata": {"name": "default", "labels": {"team": "web"}}},
+        {"kind": "Deployment", "metadata": {"name": "web", "uid": "uid-web", "labels": {"team": "web"}}},
+    )
+    with lossy_proxy(server) as (url, requests):
+        _, output, _ = push("-", "--url", url, "--complete=namespace", "-n", "default", stdin=body)
+    assert output.startswith("Stored 1 pod (1 unchanged), 5 cluster objects in")
+    assert output.endswith("left out 1 ResourceQuota\n")
+    assert json.loads(requests[-1][1]) == {"uids": ["uid-web-0"], "resource_quotas": ["default/compute"]}
+
+
 DOUBTFUL = {
     "cut short": (as_list(*long_pods())[:-40], []),
     "damaged gzip": (gzip.compress(as_list(pod()))[:-4], []),

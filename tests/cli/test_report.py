@@ -4,9 +4,12 @@ import re
 
 import pytest
 
+from service.api.parameters import CapacityParameters, QuotaParameters, ReportParameters
+from service.cli.main import main, podledger
+from service.cli.report import PARAMETERS
 from service.cli.report_table import report_section
 from service.reports.dimensions import DIMENSIONS
-from tests.support.objects import at, container, event, pod
+from tests.support.objects import ROOT, at, container, event, namespace, node, pod, resource_quota, workload_labels
 from tests.support.processes import free_port
 from tests.support.serving import shared_server
 
@@ -30,6 +33,38 @@ def server(postgres, tmp_path_factory):
 @pytest.fixture
 def report(processes, server):
     return lambda *arguments: processes.run("report", "--url", server.url, "--from", at(0), "--to", at(48), *arguments)
+
+
+@pytest.fixture(scope="module")
+def priced_server(postgres, tmp_path_factory):
+    """Ten hours of `main`, with 10 cores at 1, and `spot`, with 10 at 0.5. Web costs 20, dns 10 and train 25."""
+    with shared_server(postgres, tmp_path_factory.mktemp("priced")) as started:
+        around = [
+            node("main", "10", **{"ephemeral-storage": "100Gi"}),
+            node("spot", "10", labels={"pool": "spot"}, **{"nvidia.com/gpu": "1"}),
+            namespace("shop", team="web"),
+            workload_labels("train", namespace="data", team="ml"),
+            resource_quota({"requests.cpu": "2", "pods": "0"}, {"requests.cpu": "2"}, namespace="shop"),
+            resource_quota({"requests.memory": "4Gi"}, {"requests.memory": "500Mi"}, namespace="data"),
+        ]
+        started.ok(f"/v1/ingest?observed_at={at(0)}", around)
+        proxied = {"containers": [container(cpu="1"), container("proxy", "500m")], "overhead": {"cpu": "500m"}}
+        pods = [
+            pod("web-0", namespace="shop", node="main", spec=proxied),
+            pod("dns-0", "1", namespace="kube-system", owner="dns", node="main"),
+            pod("train-0", "5", namespace="data", owner="train", node="spot"),
+        ]
+        heartbeats = [event("BOOKMARK", {}, at(quarter / 4)) for quarter in range(4 * 10 + 1)]
+        started.ok(f"/v1/ingest?observed_at={at(10)}", [*pods, *heartbeats])
+        rules = [{"node_selector": "pool=spot", "prices": {"cpu": 0.5}}, {"prices": {"cpu": 1}}]
+        assert started.request("/v1/prices", {"currency": "EUR", "rules": rules}, "PUT")[0] == 200
+        yield started
+
+
+@pytest.fixture
+def priced(priced_server, capsys):
+    common = ["report", "--url", priced_server.url, "--from", at(0), "--to", at(10)]
+    return lambda line: (main([*common, *line.split()]), *capsys.readouterr())
 
 
 def cells(result):
@@ -124,3 +159,126 @@ def test_failures_say_why(report):
     status, _, errors = report("--url", f"http://127.0.0.1:{free_port()}")
     assert status == 2
     assert "cannot reach podledger" in errors
+
+
+def test_every_parameter_of_the_reports_has_a_flag():
+    schemas = ReportParameters(), CapacityParameters(), QuotaParameters()
+    parameters = {field.data_key or name for schema in schemas for name, field in schema.fields.items()}
+    assert parameters - {"format", "peaks", "q"} == set(PARAMETERS)
+
+
+def test_every_released_abbreviation_keeps_its_meaning():
+    page = json.loads((ROOT / "tests/releases/0002/help.json").read_text())["podledger report"]
+    released = set(re.findall(r"--[a-z][a-z-]+", "\n".join(page)))
+    command = podledger.get_command(None, "report")
+    for flag in released - {"--help"}:
+        expected = command.make_context("report", [flag, "csv"]).params
+        for prefix in (flag[:length] for length in range(3, len(flag))):
+            if sum(each.startswith(prefix) for each in released) == 1:
+                assert command.make_context("report", [prefix, "csv"]).params == expected, prefix
+                assert command.make_context("report", [f"{prefix}=csv"]).params == expected, prefix
+
+
+@pytest.mark.parametrize(
+    ("flags", "workloads"),
+    [
+        ("--node main", ["web", "dns"]),
+        ("--node-selector pool=spot", ["train"]),
+        ("--namespace-s team=web", ["web"]),
+        ("--workload-selector team", ["train"]),
+        ("--inherited-selector !team", ["dns"]),
+        ("--container proxy", ["web"]),
+    ],
+)
+def test_filters(priced, flags, workloads):
+    assert [row[3] for row in cells(priced(flags))[2:-1]] == workloads
+
+
+def test_each_kind_of_label_has_a_column(priced):
+    names = ["label:team", "workload_label:team", "namespace_label:team", "inherited_label:team", "node_label:pool"]
+    assert [row[:5] for row in cells(priced(f"--group-by {','.join(names)}"))[1:-1]] == [
+        names,
+        ["-", "ml", "-", "ml", "spot"],
+        ["-", "-", "web", "web", "-"],
+        ["-", "-", "-", "-", "-"],
+    ]
+
+
+def test_containers(priced):
+    _, header, *rows, _, note = cells(priced("-n shop --group-by container --sort container"))
+    assert (*header[:3], header[-1]) == ("container", "pod-hours", "container-hours", "cost (EUR)")
+    assert {row[0]: (row[2], row[-1]) for row in rows} == {
+        "app": ("10.00", "10.00"),
+        "proxy": ("10.00", "5.00"),
+        "-": ("0.00", "5.00"),
+    }
+    assert note == ["The container - is what init peaks, overhead and pod-level values add."]
+
+
+def test_idle_and_shared_cost(priced):
+    table = cells(priced("--group-by inherited_label:team --idle share --share kube-system --sort -total_cost"))
+    assert [[row[0], *row[-4:]] for row in table[1:]] == [
+        ["inherited_label:team", "cost (EUR)", "idle cost (EUR)", "shared cost (EUR)", "total cost (EUR)"],
+        ["ml", "25.00", "52.78", "5.56", "83.33"],
+        ["web", "20.00", "42.22", "4.44", "66.67"],
+        ["TOTAL", "45.00", "95.00", "10.00", "150.00"],
+    ]
+
+
+def test_separate_idle_cost_is_in_the_total_alone(priced):
+    *_, row, total = cells(priced("--group-by cluster --idle separate"))
+    assert (row[-4:], total[-4:]) == (["55.00", "-", "-", "-"], ["55.00", "95.00", "0.00", "150.00"])
+
+
+def test_a_cost_that_no_row_bears_is_still_shown(priced):
+    *_, total, warning = cells(priced("--idle share --share shop,data,kube-system"))
+    assert (total[0], total[-1]) == ("TOTAL", "150.00")
+    assert warning[0].endswith("[no-tenant]")
+
+
+def test_capacity(priced):
+    _, header, *rows = cells(priced("--capacity --group-by node_label:pool --sort -idle_cost --limit 1"))
+    assert header == [
+        *("node_label:pool", "node-hours", "core-hours", "% requested", "GiB-hours", "% requested"),
+        *("nvidia.com/gpu-hours", "% requested", "cost (EUR)", "idle cost (EUR)"),
+    ]
+    assert rows == [
+        ["-", "10.00", "100.00", "30.00", "160.00", "0.00", "0.00", "-", "100.00", "70.00"],
+        ["TOTAL", "20.00", "200.00", "40.00", "320.00", "0.00", "10.00", "0.00", "150.00", "95.00"],
+        ["1 of 2 groups are shown. The total covers all."],
+    ]
+
+
+def test_quotas(priced):
+    _, header, *rows, method = cells(priced("--quotas"))
+    assert header[2:] == ["quota", "resource", "peak at", "hard", "used", "peak", "peak %", "suggested", "note"]
+    assert [row[1:] for row in rows] == [
+        ["shop", "compute", "requests.cpu", at(0), "2", "2", "2", "100.00", "2400m", "at limit"],
+        ["data", "compute", "requests.memory", at(0), "4Gi", "500Mi", "500Mi", "12.21", "600Mi"],
+        ["shop", "compute", "pods", at(0), "0", "0", "0", "-", "0"],
+    ]
+    assert method[0].startswith("Method: suggested is used_peak plus 20%")
+    assert cells(priced("--quotas --limit 1"))[-1] == ["1 of 3 limits are shown."]
+    assert cells(priced("--quotas -n kube-system"))[-1][0].endswith("[no-quotas]")
+
+
+@pytest.mark.parametrize("name", ["capacity", "quotas"])
+def test_the_other_reports_as_csv_and_json(priced, priced_server, name):
+    path = f"/v1/reports/{name}?from={at(0)}&to={at(10)}"
+    assert priced(f"--{name} -o csv") == (0, priced_server.ok(f"{path}&format=csv"), "")
+    assert json.loads(priced(f"--{name} -o json")[1]) == priced_server.ok(path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--capacity --quotas", "argument --quotas: not allowed with argument --capacity"),
+        ("--quotas --node-selector a=b", "--node-selector: is not a parameter here"),
+        ("--idle all", "--idle: "),
+        ("--s x", "ambiguous option: --s"),
+    ],
+)
+def test_flags_that_do_not_fit_are_refused(priced, flags, message):
+    status, output, errors = priced(flags)
+    assert (status, output) == (2, "")
+    assert message in errors

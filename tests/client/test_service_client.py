@@ -61,7 +61,7 @@ def serving(status=200, reply=b"{}", headers=(), tls=None):
 
 def test_a_post_is_gzipped_and_its_receipt_may_have_more_fields():
     with serving(reply=json.dumps(RECEIPT | {"added_later": 1}).encode()) as (url, requests):
-        receipt = ServiceClient(f"{url}/", " secret\n").complete_snapshot({"a": "b c", "d": None}, {"uids": ["x"]})
+        receipt = ServiceClient(f"{url}/", " secret\n").complete_snapshot({"a": "b c", "d": None}, b'{"uids":["x"]}')
     assert receipt == SnapshotReply(**RECEIPT)
     (request,) = requests
     assert (request.path, request.headers["Authorization"]) == ("/v1/snapshots?a=b+c", "Bearer secret")

@@ -15,15 +15,21 @@ def plane(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def server(plane, postgres, tmp_path_factory):
-    with new_database(postgres) as url, Processes(tmp_path_factory.mktemp("server")) as started:
-        yield started.serve(DATABASE_URL=url)
+def server_database_url(postgres):
+    with new_database(postgres) as url:
+        yield url
+
+
+@pytest.fixture(scope="package")
+def server(plane, server_database_url, tmp_path_factory):
+    with Processes(tmp_path_factory.mktemp("server")) as started:
+        yield started.serve(DATABASE_URL=server_database_url)
 
 
 @pytest.fixture
-def scene(plane, server, processes):
+def scene(plane, server, server_database_url, processes):
     plane.add_namespace(name := f"test-{uuid.uuid4().hex[:8]}")
-    return Scene(plane, server, processes, name)
+    return Scene(plane, server, server_database_url, processes, name)
 
 
 @pytest.fixture
@@ -33,6 +39,6 @@ def start_own_server(empty_database_url, processes, scene):
 
     def start(*arguments):
         scene.server = processes.serve(*arguments, port=port, DATABASE_URL=empty_database_url)
-        scene.url = scene.server.url
+        scene.url, scene.database_url = scene.server.url, empty_database_url
 
     return start

@@ -1,3 +1,4 @@
+import threading
 from functools import partial
 from unittest.mock import Mock
 
@@ -6,8 +7,8 @@ import pytest
 from service.client.retry import with_retries
 from service.collector.api_server import GONE, ApiServerError, ListMeta, ListPage, WatchEvent
 from service.collector.buffer import SendBuffer
-from service.collector.kinds import CLUSTER_OBJECT_KINDS
-from service.collector.watchers import ClusterObjectWatcher
+from service.collector.kinds import NODE
+from service.collector.object_watchers import ClusterObjectWatcher
 
 
 def failing_watch(error, *resource_versions):
@@ -31,7 +32,7 @@ def test_progress_resets_the_backoff_and_only_an_expired_watch_lists_again(monke
         KeyboardInterrupt,
     ]
     with pytest.raises(KeyboardInterrupt):
-        ClusterObjectWatcher(api, CLUSTER_OBJECT_KINDS[0], None, 500).run(SendBuffer(1024), 0)
+        ClusterObjectWatcher(api, NODE, None, 500, threading.Event()).run(SendBuffer(2**20), 0)
     assert [call.args[1] for call in api.watch.call_args_list] == ["1", "1", "1", "2", "7", "7", "7", "7"]
     for pause, most in zip(pauses, [0.5, 1, 0.5, 1, 2, 0.5], strict=True):
         assert most / 2 <= pause <= most

@@ -7,10 +7,11 @@ import time
 
 import pytest
 
-from service.collector.api_server import ApiServer, ApiServerError
+from service.collector.api_server import ApiServer, ApiServerError, Collection
 from service.collector.buffer import SendBuffer
 from service.collector.kinds import LIMIT_RANGE
-from service.collector.watchers import ClusterObjectWatcher, PodWatcher, RelistError
+from service.collector.object_watchers import ClusterObjectWatcher
+from service.collector.watchers import PodWatcher, RelistError
 from tests.support.collecting import logged, wait_for_log
 from tests.support.control_plane import ADMIN_TOKEN
 from tests.support.objects import limit_range
@@ -86,7 +87,9 @@ def test_a_cluster_that_was_restored_to_an_earlier_version_gets_no_heartbeat(sce
 
 def test_a_new_list_tells_of_a_limit_range_whose_deletion_was_missed(scene, plane):
     path, batches = f"/api/v1/namespaces/{scene.name}/limitranges", []
-    watcher = ClusterObjectWatcher(ApiServer(str(plane.kubeconfig), None), LIMIT_RANGE, scene.name, 500)
+    watcher = ClusterObjectWatcher(
+        ApiServer(str(plane.kubeconfig), None), LIMIT_RANGE, scene.name, 500, threading.Event()
+    )
     plane.ok("POST", path, limit_range(max={"cpu": "1"}))
     watcher.list_all(batches.append)
     plane.ok("DELETE", f"{path}/limits")
@@ -111,6 +114,6 @@ def test_in_a_cluster_it_uses_the_service_account_and_its_next_token(plane, tmp_
     token.write_text("expired")
     api = ApiServer(None, None)
     with pytest.raises(ApiServerError, match="401"):
-        api.newest_resource_version("/api/v1/pods")
+        api.newest_resource_version(Collection("/api/v1/pods"))
     token.write_text(ADMIN_TOKEN)
-    assert api.newest_resource_version("/api/v1/pods").isdecimal()
+    assert api.newest_resource_version(Collection("/api/v1/pods")).isdecimal()

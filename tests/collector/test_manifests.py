@@ -45,6 +45,7 @@ def test_the_commands_work_with_no_more_than_the_role_and_a_write_token(
     scene.add_pod("web")
     wait_for(lambda: scene.get(f"/v1/pods?cluster=prod&namespace={scene.name}")["items"], "the pod")
     assert not logged(collector, "cannot read the cluster, and will try again")
+    assert not logged(collector, "may not read a kind, and goes on without it")
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,11 @@ def test_the_commands_work_with_no_more_than_the_role_and_a_write_token(
         ("POST", "/api/v1/namespaces/podledger/pods"),
         ("DELETE", "/api/v1/namespaces/podledger/pods/any"),
         ("PATCH", "/api/v1/nodes/node-1"),
+        ("PATCH", "/api/v1/namespaces/podledger"),
+        ("DELETE", "/api/v1/namespaces/podledger/resourcequotas/any"),
+        ("PATCH", "/apis/apps/v1/namespaces/podledger/deployments/podledger"),
+        ("GET", "/apis/apps/v1/replicasets"),
+        ("POST", "/apis/batch/v1/namespaces/podledger/jobs"),
         ("POST", "/api/v1/namespaces/podledger/limitranges"),
         ("POST", "/apis/node.k8s.io/v1/runtimeclasses"),
     ],

@@ -110,6 +110,13 @@ def test_an_event_that_always_breaks_the_service_is_dropped_but_not_during_an_ou
     assert [item["name"] for item in scene.get(f"/v1/pods?cluster={scene.name}")["items"]] == ["web"]
 
 
+def test_a_dropped_deletion_makes_a_list_due_for_its_own_kind_only(scene):
+    with gateway(scene.url, lambda _, body: 422 if b"DELETED" in body else None) as url:
+        sender = Sender(ServiceClient(url), scene.name, None, lambda: "v1.34.3", once=False)
+        sender.send([EventBatch.of("DELETED", [{"kind": "Node", "metadata": {"name": "old"}}], int(time.time()))])
+    assert [sender.lost_a_deletion[kind].is_set() for kind in ("Node", "Pod")] == [True, False]
+
+
 def stored_after_sending(scene, names, refuse):
     with gateway(scene.url, refuse) as url:
         sender = Sender(ServiceClient(url), scene.name, None, lambda: "v1.34.3", once=False)

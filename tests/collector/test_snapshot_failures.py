@@ -29,7 +29,7 @@ def send_snapshot(scene, refuse, list_again=None):
 
 def refusing_snapshots(status, times):
     statuses = [status] * times
-    return lambda path, _: statuses.pop() if "/v1/snapshots" in path and statuses else None
+    return lambda _, body: statuses.pop() if b'"uids"' in body and statuses else None
 
 
 @pytest.mark.parametrize("status", [503, 504, 429])
@@ -62,7 +62,7 @@ def test_a_refusal_stops_as_of_until_it_is_mended_and_loses_nothing(scene):
         scene.add_pod(name)
     assert scene.once("--namespace", scene.name)[0] == 0
     scene.delete_pod("goes")
-    with gateway(scene.url, lambda path, _: status[0] if "/v1/snapshots" in path else None) as url:
+    with gateway(scene.url, lambda _, body: status[0] if b'"uids"' in body else None) as url:
         collector = scene.processes.start(*scene.arguments("--url", url, "--namespace", scene.name, "--heartbeat", 1))
         assert wait_for_log(collector, REFUSED)["level"].lower() == "error"
         listed_at = scene.as_of()

@@ -83,7 +83,7 @@ def test_what_is_sent_and_what_is_held_back(scene, plane):
     of_the_node = [
         (event["type"], event["object"]["status"]["allocatable"]["cpu"])
         for event in map(json.loads, sent.splitlines())
-        if event["object"].get("metadata") == {"name": scene.name}
+        if event["object"].get("kind") == "Node" and event["object"]["metadata"]["name"] == scene.name
     ]
     assert of_the_node == [("ADDED", "1m"), ("MODIFIED", "2m"), ("DELETED", "2m")]
     assert not logged(collector, "podledger skipped objects")

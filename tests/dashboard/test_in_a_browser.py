@@ -13,10 +13,10 @@ from tests.support.tools import require
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PAGES = [
     "/",
-    "/?window=30d&group_by=label:team&tz=Asia/Tokyo",
+    "/?window=30d&group_by=inherited_label:team&idle=share&share=kube-system&tz=Asia/Tokyo",
     "/workloads/demo/shop/Deployment/web",
     "/nodes",
-    "/nodes/demo/node-1",
+    "/nodes/demo/general-1",
     "/calculator",
     "/sign-in",
 ]
@@ -62,22 +62,29 @@ def test_each_page_fits_a_narrow_dark_screen_under_a_strict_policy(page, demo, p
     expect(page.get_by_text("Demo data")).to_be_visible()
 
 
-def test_from_a_team_to_a_workload_to_a_node(page, demo):
+def test_from_a_label_to_a_workload_to_a_node(page, demo):
     page.goto(demo)
     page.get_by_label("Window").select_option("30d")
-    page.get_by_label("Group by").select_option("label:team")
+    page.get_by_label("Group by").select_option("label:app")
     page.get_by_label("Time zone").fill("Europe/Berlin")
     page.keyboard.press("Enter")
-    page.wait_for_url("**/?window=30d&tz=Europe%2FBerlin&group_by=label%3Ateam")
-    page.locator("[data-table=top]").get_by_role("link", name="storefront").click()
-    expect(page.get_by_label("Labels")).to_have_value("team=storefront")
+    page.wait_for_url("**/?window=30d&tz=Europe%2FBerlin&group_by=label%3Aapp")
+    page.locator("[data-table=top]").get_by_role("link", name="checkout").click()
+    expect(page.get_by_label("Labels")).to_have_value("app=checkout")
     page.locator("[data-table=top]").get_by_role("link", name="checkout").click()
     expect(page.get_by_text("CPU: 1700m, set by init container migrate")).to_be_visible()
-    assert column(page, "revisions", 2) == ["sidecar mesh-proxy added", "first seen"]
+    assert column(page, "revisions", 2) == ["sidecar istio-proxy added", "first seen"]
     newest = column(page, "pods")[0]
     page.locator("[data-table=pods] tbody a").first.click()
     expect(page.get_by_role("link", name=newest)).to_be_visible()
     assert "tz=Europe" in page.url
+
+
+def test_from_a_teams_bill_to_its_workloads(page, demo):
+    page.goto(f"{demo}/?window=lastmonth&group_by=inherited_label:team&idle=share&share=kube-system")
+    page.locator("[data-table=top]").get_by_role("link", name="search").click()
+    page.wait_for_url("**/*inherited_selector=team%3Dsearch*")
+    assert sorted(column(page, "top")) == ["ranker", "search"]
 
 
 def test_a_table_sorts_by_keyboard_and_downloads_with_text_as_text(page, processes, empty_database_url):

@@ -89,6 +89,7 @@ def test_the_choices_of_group_by(api):
         ("kind", "Kind"),
         ("cluster,node", "Node"),
         ("source", "Source"),
+        ("container", "Container"),
         ("label:team", "Label: team"),
     ]
 

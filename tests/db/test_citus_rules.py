@@ -16,8 +16,8 @@ UNIQUE_INDEXES = """
 """
 
 
-def test_only_clusters_and_tokens_are_not_per_cluster():
-    assert metadata.tables.keys() - NAMES == {"clusters", "tokens"}
+def test_only_what_spans_clusters_is_not_per_cluster():
+    assert metadata.tables.keys() - NAMES == {"clusters", "tokens", "price_rules", "statements"}
 
 
 def test_every_unique_key_has_the_cluster_and_there_are_no_foreign_keys(migrated):

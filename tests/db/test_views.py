@@ -1,55 +1,19 @@
 """The reporting views, and the grant, the queries and the dashboard that docs/grafana.md gives for them."""
 
-import json
 import re
 import time
-import uuid
-from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
 from psycopg.errors import InsufficientPrivilege, ObjectNotInPrerequisiteState
 
-from service.db.database import connect
 from service.db.tables import metadata
 from tests.support import citus
-from tests.support.objects import ROOT, SIDECAR, T0, at, container, pod, stamp, workload
+from tests.support.grafana import PAGE, PER_NODE, dashboard, expanded, moment
+from tests.support.objects import SIDECAR, T0, at, container, pod, stamp, workload
 from tests.support.worlds import DAY, SPAN, World, integral
 
-PAGE = (ROOT / "docs" / "grafana.md").read_text()
-GRANT, CITUS_GRANT, PER_NODE = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
-DASHBOARD = json.loads((ROOT / "examples" / "grafana-dashboard.json").read_text())
 GIB = 2**30
-
-
-def moment(hours):
-    return datetime.fromtimestamp(T0 + hours * 3600, UTC)
-
-
-@pytest.fixture(scope="module")
-def sql(migrated):
-    """Runs a statement, logged in as the page's role."""
-    role = f"grafana_{uuid.uuid4().hex}"  # roles belong to the whole server
-    with migrated.primary.begin() as connection:
-        connection.exec_driver_sql((GRANT + CITUS_GRANT if citus.WORKERS else GRANT).replace("grafana", role))
-    engine = connect(migrated.primary.url.set(username=role, password="change-me").render_as_string(False))
-
-    def run(statement):
-        with engine.connect() as connection, connection.connection.cursor() as cursor:
-            cursor.execute("SET LOCAL TIME ZONE 'Asia/Kathmandu'")  # days must be UTC's anyway
-            cursor.execute(statement)
-            return cursor.fetchall()
-
-    yield run
-    engine.dispose()
-    with migrated.primary.begin() as connection:
-        connection.exec_driver_sql(f"DROP OWNED BY {role}; DROP ROLE {role}")
-
-
-def expanded(query, start, end, **variables):
-    """As Grafana sends it."""
-    query = query.replace("$__timeFrom()", f"'{start}'").replace("$__timeTo()", f"'{end}'")
-    return re.sub(r"\$\{(\w+):sqlstring\}", lambda name: ",".join(f"'{v}'" for v in variables[name[1]]), query)
 
 
 @pytest.fixture
@@ -76,8 +40,12 @@ def test_the_views_have_exactly_the_documented_columns(sql):
         "SELECT table_name, column_name, udt_name FROM information_schema.columns WHERE table_schema = 'reporting'"
     )
     assert {row[:2] for row in columns} == documented
-    assert [type_ for _, name, type_ in columns if name == "time"] == ["timestamptz"] * 4
-    assert {type_ for _, name, type_ in columns if name.endswith(("_hours", "_request", "_limit"))} == {"numeric"}
+    assert [type_ for _, name, type_ in columns if name == "time"] == ["timestamptz"] * 7
+    assert {
+        type_
+        for _, name, type_ in columns
+        if name.endswith(("_hours", "_request", "_limit", "cost")) and name != "at_limit"
+    } == {"numeric"}
 
 
 def test_holds_and_days_of_a_small_fleet(fleet, sql):
@@ -150,21 +118,8 @@ def test_random_histories_match_the_brute_force(api, sql, seed):
             assert found.get(node, 0) == pytest.approx(seconds / 3_600_000, rel=1e-12)
 
 
-def dashboard(sql, start, end, **chosen):
-    """The rows of each panel, with All for each variable that is not chosen."""
-    variables = {}
-    for variable in DASHBOARD["templating"]["list"]:
-        if variable["type"] == "query":
-            options = [value for (value,) in sql(expanded(variable["query"], start, end, **variables))]
-            variables[variable["name"]] = chosen.get(variable["name"], options)
-    return {
-        panel["title"]: [row for t in panel["targets"] for row in sql(expanded(t["rawSql"], start, end, **variables))]
-        for panel in DASHBOARD["panels"]
-    }
-
-
 def test_the_dashboard_shows_the_fleet(fleet, sql):
-    assert dashboard(sql, at(5), at(48)) == {
+    expected = {
         "Reserved CPU": [
             (moment(0), "batch", 3 * 6 / 24),
             (moment(0), "shop", (0.5 * 12 + 4 * 0.25 * 6) / 24),
@@ -179,6 +134,8 @@ def test_the_dashboard_shows_the_fleet(fleet, sql):
         ],
         "Staleness": [("prod", moment(36), pytest.approx(time.time() - T0 - 36 * 3600, abs=60)), ("dev", None, None)],
     }
+    panels = dashboard(sql, at(5), at(48))
+    assert {title: panels[title] for title in expected} == expected
 
 
 def test_the_dashboard_follows_its_variables_and_range(fleet, sql):
@@ -206,7 +163,7 @@ def test_the_role_reads_no_table_and_writes_nothing(sql):
 
 
 def test_the_infinity_url_gives_the_documented_columns(fleet, api):
-    (url,) = re.findall(r"`(/v1/reports\?.*?)`", PAGE)
+    (url,) = re.findall(r"`(/v1/reports\?from=.*?)`", PAGE)
     url = url.replace("${__from}", f"{T0}000").replace("${__to}", f"{T0 + DAY}999")
     rows = api.client.get(url).json["rows"]
     assert [(row["time"], row["namespace"], row["resources"]["cpu"]["request_avg"]) for row in rows] == [

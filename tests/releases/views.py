@@ -5,8 +5,8 @@ from decimal import Context, Decimal
 
 import psycopg
 
-# An open declaration adds a row to `daily` every day, for ever.
-CONDITIONS = {"daily": "time < '2025-04-15T00:00:00Z'"}
+# An open declaration or a quota adds a row every day, for ever.
+CONDITIONS = dict.fromkeys(("daily", "daily_costs", "daily_quotas"), "time < '2025-04-15T00:00:00Z'")
 # The views promise 16 digits, of which the last is rounded.
 DIGITS = Context(prec=15)
 COLUMNS = """

@@ -36,6 +36,9 @@ class Api:
     def post(self, path, body=None, status=200, **query):
         return self.call("POST", path, body, status, **query)
 
+    def put_prices(self, *rules, status=200, currency="EUR"):
+        return self.call("PUT", "/v1/prices", {"currency": currency, "rules": list(rules)}, status)
+
     def ingest(self, body, at=None, status=200, **query):
         return self.post("/v1/ingest", body, status, **({} if at is None else {"observed_at": at}), **query)
 

@@ -34,7 +34,7 @@ class ControlPlane:
             self.start_etcd()
             self.start_api_server()
             common = f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"
-            self._start("kube-controller-manager", *common, "--controllers=deployment,replicaset,job")
+            self._start("kube-controller-manager", *common, "--controllers=deployment,replicaset,job,resourcequota")
             self._start("kube-scheduler", *common)
         except BaseException:
             self.__exit__()
@@ -122,9 +122,9 @@ class ControlPlane:
         self.ok("POST", "/api/v1/namespaces", {"metadata": {"name": name, "labels": labels}})
         self.ok("POST", f"/api/v1/namespaces/{name}/serviceaccounts", {"metadata": {"name": "default"}})
 
-    def add_node(self, name, cpu):
+    def add_node(self, name, cpu, labels=None):
         size = {"cpu": cpu, "memory": "256Gi", "pods": "500"}
-        self.ok("POST", "/api/v1/nodes", {"metadata": {"name": name}, "status": {"capacity": size}})
+        self.ok("POST", "/api/v1/nodes", {"metadata": {"name": name, "labels": labels}, "status": {"capacity": size}})
 
     def _is_ready(self):
         assert self.running["kube-apiserver"].poll() is None, (self.folder / "kube-apiserver.log").read_text()[-3000:]

@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Empty, Queue
 
+PASSED_ON = ("Authorization", "Accept", "Content-Encoding")
+
 
 @contextmanager
 def gateway(target, refuse, tls=None):
@@ -21,7 +23,7 @@ def gateway(target, refuse, tls=None):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             status, reply = refuse(self.path, body and gzip.decompress(body)), b"refused by the gateway"
             if status is None:
-                headers = {key: self.headers[key] for key in ("Authorization", "Content-Encoding") if self.headers[key]}
+                headers = {key: self.headers[key] for key in PASSED_ON if self.headers[key]}
                 request = urllib.request.Request(target + self.path, body or None, headers)
                 try:
                     response = urllib.request.urlopen(request, timeout=60, context=tls)

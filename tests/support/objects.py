@@ -85,6 +85,34 @@ def pod(name="web-0", cpu="1", start=None, *, uid=None, version=1, owner="web", 
     }
 
 
+def node(name="node-1", cpu="4", memory="16Gi", labels=None, created=None, **allocatable):
+    metadata = {"name": name, "uid": f"uid-{name}", "creationTimestamp": created or at(0), "labels": labels or {}}
+    return {
+        "kind": "Node",
+        "metadata": metadata,
+        "status": {"allocatable": {"cpu": cpu, "memory": memory, **allocatable}},
+    }
+
+
+def namespace(name="default", **labels):
+    return {"kind": "Namespace", "metadata": {"name": name, "uid": f"uid-{name}", "labels": labels}}
+
+
+def workload_labels(name="web", kind="StatefulSet", namespace="default", **labels):
+    """A workload as the collector sends it."""
+    return {"kind": kind, "metadata": {"name": name, "namespace": namespace, "uid": f"uid-{name}", "labels": labels}}
+
+
+def resource_quota(hard, used, name="compute", namespace="default", version=None):
+    metadata = {"name": name, "namespace": namespace, "resourceVersion": version and str(version)}
+    return {
+        "kind": "ResourceQuota",
+        "metadata": metadata,
+        "spec": {"hard": hard},
+        "status": {"hard": hard, "used": used},
+    }
+
+
 def event(kind, item, observed_at=None):
     return {"type": kind, "object": item, "observed_at": observed_at}
 

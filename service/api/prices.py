@@ -1,0 +1,81 @@
+"""Routes for the stored prices."""
+
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from flask import Response
+from msgspec import Meta
+
+from service.api import parameters
+from service.api.bodies import read_body
+from service.api.parameters import Arguments
+from service.api.request_context import context
+from service.api.routing import Routes
+from service.errors import WarningMessage
+from service.reports import stored_prices
+from service.reports.price_rules import PriceList, encode_exactly, read_price_list
+
+routes = Routes("prices", "What resources cost, by cluster, node and date")
+
+PRICE = {"type": ["number", "string"], "minimum": 0}
+RULE = {
+    "type": "object",
+    "required": ["prices"],
+    "additionalProperties": False,
+    "properties": {
+        "cluster": {"type": ["string", "null"]},
+        "node_selector": {"type": ["string", "null"], "description": "A Kubernetes label selector."},
+        "from": {"type": ["string", "integer", "null"], "description": "Included. A date is in UTC."},
+        "to": {"type": ["string", "integer", "null"], "description": "Left out."},
+        "node_hour": PRICE
+        | {"type": ["number", "string", "null"], "description": "Scales the prices to add up to it."},
+        "prices": {"type": "object", "additionalProperties": PRICE, "description": "Per core-, GiB- or unit-hour."},
+    },
+}
+EXAMPLE = {
+    "currency": "EUR",
+    "rules": [{"node_selector": "pool=spot", "prices": {"cpu": 0.01}}, {"prices": {"cpu": 0.03, "memory": 0.004}}],
+}
+SCHEMA = {
+    "type": "object",
+    "required": ["rules"],
+    "additionalProperties": False,
+    "properties": {"currency": {"type": ["string", "null"]}, "rules": {"type": "array", "items": RULE}},
+}
+BODY = {
+    "required": True,
+    "content": {each: {"schema": SCHEMA, "example": EXAMPLE} for each in ("application/json", "application/yaml")},
+}
+
+
+class PricesReply(TypedDict):
+    currency: str | None
+    rules: Annotated[list[Annotated[Any, Meta(extra_json_schema=RULE)]], Meta(description="As they were written.")]
+
+
+class StoredPricesReply(PricesReply):
+    warnings: NotRequired[list[WarningMessage]]
+
+
+@routes.add("GET /prices", parameters.Parameters)
+def get_prices(_: Arguments) -> PricesReply | Response:
+    """The price rules"""
+    return _exact(_reply(stored_prices.get_prices(context())))
+
+
+@routes.add("PUT /prices", parameters.Parameters, scope="admin", body=BODY)
+def put_prices(_: Arguments) -> StoredPricesReply | Response:
+    """Replace the price rules
+
+    For each moment and node, the first rule that matches applies. If any rule is wrong, nothing changes.
+    """
+    prices = read_price_list(read_body())
+    warnings = stored_prices.put_prices(context(), prices)
+    return _exact({**_reply(prices), "warnings": warnings} if warnings else _reply(prices))
+
+
+def _reply(prices: PriceList) -> PricesReply:
+    return {"currency": prices.currency, "rules": [rule.written for rule in prices.rules]}
+
+
+def _exact(reply: object) -> Response:
+    return Response(encode_exactly(reply), content_type="application/json")

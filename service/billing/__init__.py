@@ -1,0 +1,1 @@
+"""Statements: reports that are frozen for a bill."""

@@ -1,0 +1,55 @@
+"""A statement as finance takes it: a line for each group, in cents that add up."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from service.billing.cents import in_cents
+from service.history.holds import HOUR
+from service.kube.resources import CPU, is_bytes
+from service.kube.times import format_time
+from service.reports.dimensions import fields_of, flat_names
+from service.reports.prices import amounts_per_priced_unit
+from service.reports.request import ReportRequest
+from service.reports.results import ReportRow, ResourceSums
+
+AMOUNTS = ("cost", "idle_cost", "shared_cost")
+HOURS_DECIMALS = 6
+NO_VALUE = "(none)"  # which no label can be, although one can be empty
+
+
+def finance_rows(
+    name: str, currency: str | None, request: ReportRequest, rows: Sequence[ReportRow], total: ReportRow
+) -> list[dict[str, Any]]:
+    """Idle and shared cost that is in no group gets a last line, whose `line` is `unassigned`."""
+    window, resources = request.window, dict.fromkeys(name for row in (total, *rows) for name in row.resources)
+    start, end = (format_time(time, window.zone) for time in (window.start, window.end))
+    heading = {"statement": name, "from": start, "to": end, "time_zone": str(window.zone), "currency": currency}
+    amounts = [[getattr(row, field) or Fraction() for field in AMOUNTS] for row in rows]
+    rest = [
+        (getattr(total, field) or Fraction()) - sum(each[index] for each in amounts)
+        for index, field in enumerate(AMOUNTS)
+    ]
+    *cents, rest_cents = in_cents([*amounts, rest])
+
+    def line(row: ReportRow | None, own_cents: Sequence[int]) -> dict[str, Any]:
+        names: dict[str, str | None] = dict.fromkeys(fields_of(request.group_by))
+        if row:
+            names = {field: NO_VALUE if value is None else value for field, value in flat_names(row.names)}
+        sums = row.resources if row else {}
+        hours = {_hours_column(each): _hours(each, sums.get(each, ResourceSums())) for each in resources}
+        money = dict(zip((*AMOUNTS, "total_cost"), (*own_cents, sum(own_cents)), strict=True))
+        shown = {field: Decimal(each).scaleb(-2) for field, each in money.items() if total.cost is not None}
+        return {**heading, "line": "group" if row else "unassigned", **names, **hours, **shown}
+
+    return [*map(line, rows, cents), *([line(None, rest_cents)] if any(rest_cents) or not rows else ())]
+
+
+def _hours_column(resource: str) -> str:
+    return f"{resource}.{'core_' if resource == CPU else 'gib_' if is_bytes(resource) else ''}hours"
+
+
+def _hours(resource: str, sums: ResourceSums) -> Decimal:
+    hours = Fraction(sums.request, amounts_per_priced_unit(resource) * HOUR)
+    return Decimal(round(hours * 10**HOURS_DECIMALS)).scaleb(-HOURS_DECIMALS)

@@ -1,0 +1,93 @@
+"""A report's exact figures for its whole window, by group, cluster and namespace: what a statement keeps."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from service.auth.context import Context
+from service.auth.grants import Grant
+from service.billing.visibility import may_see
+from service.errors import InvalidError
+from service.history.buckets import PerBucket
+from service.history.sizes import Amounts, measure
+from service.reports import sums
+from service.reports.dimensions import CLUSTER, NAMESPACE, fields_of, flat_names, group_names
+from service.reports.groups import MAX_ROWS_WITHOUT_STEP, Group, added, pack
+from service.reports.rates import COST
+from service.reports.request import ReportRequest
+from service.reports.reservations import has_all_tenants, plan_fleet_report
+from service.reports.shares import IDLE_COST, SHARED_COST, Shares, shares_of_total
+
+MAX_LINES = MAX_ROWS_WITHOUT_STEP
+SHOWN = frozenset((*Amounts._fields, COST, IDLE_COST, SHARED_COST))
+
+Figures = dict[str, int]  # by measure
+
+
+class Line(Struct, array_like=True, gc=False):
+    cluster: str
+    namespace: str | None  # None, and no names, for idle and shared cost that no pod bears
+    names: dict[str, str | None] | None
+    figures: Figures
+
+
+class Lines(Struct):
+    lines: list[Line]
+    priced: list[str]  # the resources that have a price
+    has_prices: bool
+    pruned_to: int = 0  # if pruning moved any of its edges, the time up to which it could
+
+    def visible_to(self, grant: Grant) -> "Lines":
+        return replace(self, lines=[line for line in self.lines if may_see(grant, line.cluster, line.namespace)])
+
+    def total(self) -> Group:
+        return _group({}, self.lines)
+
+    def groups(self) -> list[Group]:
+        """Joins the lines of each of the report's groups. A key is the values of its names."""
+        by_names: dict[tuple[tuple[str, str | None], ...], list[Line]] = defaultdict(list)
+        for line in self.lines:
+            if line.names is not None:
+                by_names[tuple(line.names.items())].append(line)
+        return [_group(dict(names), own) for names, own in by_names.items()]
+
+
+def read_lines(connection: Connection, context: Context, request: ReportRequest) -> Lines:
+    (selection, pricing), edges = plan_fleet_report(connection, context, request)
+    shares = Shares.of(connection, selection, request, edges) if request.is_shared else None
+    fields, share_names = fields_of(request.group_by), shares_of_total(request)
+    dimensions = list(dict.fromkeys((*request.group_by, CLUSTER, NAMESPACE)))
+    lines, buckets = [], len(edges) - 1
+    if shares and buckets > 1:  # of which each is shared by itself
+        count = sum(1 for _ in sums.groups(connection, selection, dimensions, (edges[0], edges[-1])))
+        if count * buckets > MAX_LINES:
+            raise InvalidError(
+                f"gives over {MAX_LINES:,} shares, by group, namespace and bucket: use a longer one", "step"
+            )
+    for group in sums.groups(connection, selection, dimensions, edges if shares else (edges[0], edges[-1])):
+        figures, names = group.amount_seconds, dict(flat_names(group.names))
+        figures |= {measure(name, COST): money for name, money in pricing.costs(figures).items()}
+        figures |= shares.of_pods(figures, share_names) if shares else {}
+        own_names = {field: names[field] for field in fields}
+        lines.append(Line(group.names["cluster"], group.names["namespace"], own_names, _whole(figures)))
+    if len(lines) > MAX_LINES:
+        raise InvalidError(f"the statement would have over {MAX_LINES:,} lines: add a filter")
+    if shares and has_all_tenants(selection):
+        for id_, costs in shares.by_cluster.items():
+            lines.append(Line(selection.clusters[id_].name, None, None, costs.without_tenant()))
+    is_moved = pricing.moved or selection.relabellings.moved or edges != request.window.edges(request.step)
+    pruned_to = min(selection.pruned_before, edges[-1]) if is_moved else 0
+    return Lines(lines, sorted(pricing.resources), pricing.has_prices, pruned_to)
+
+
+def _whole(figures: PerBucket) -> Figures:
+    """Keeps the figures that a row shows, and not those that only served to work them out."""
+    return {name: sum(buckets) for name, buckets in figures.items() if name.rpartition(".")[2] in SHOWN}
+
+
+def _group(names: dict[str, str | None], lines: Iterable[Line]) -> Group:
+    figures = added({name: [value] for name, value in line.figures.items()} for line in lines)
+    return Group(tuple(names.values()), group_names(names, names.values()), None, pack(figures))

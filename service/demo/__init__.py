@@ -1,0 +1,1 @@
+"""A generated fleet for `podledger serve --demo`."""

@@ -1,0 +1,117 @@
+"""The parts that the demo's clusters are described with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from service.history.holds import FOREVER
+from service.kube.breakdown import BreakdownOptions, PodInput, break_down
+from service.kube.objects import PodSpec
+from service.kube.resources import ResourceList
+
+Json = dict[str, Any]
+
+POOL_LABEL = "pool"
+FROM_THE_START = 0
+
+
+@dataclass(frozen=True)
+class Template:
+    spec: Json
+
+    @cached_property
+    def requests(self) -> ResourceList:
+        pod = PodInput(msgspec.convert(self.spec, PodSpec))
+        return break_down(pod, BreakdownOptions(), None).requests.reserved
+
+
+@dataclass(frozen=True)
+class NodePool:
+    name: str
+    allocatable: Mapping[str, str]
+    min_nodes: int
+
+
+@dataclass(frozen=True)
+class Namespace:
+    name: str
+    teams: Mapping[int, str]  # from each time on
+    quota_peaks: Mapping[str, float] = field(default_factory=dict)  # the most of each limit that is ever used
+
+
+@dataclass(frozen=True)
+class Workload:
+    namespace: str
+    name: str
+    templates: Mapping[int, Template]  # from each time on
+    pool: str = "general"
+    team: str | None = None  # if it is not its namespace's
+    annotations: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    def template_at(self, time: int) -> Template:
+        return self.templates[max(since for since in self.templates if since <= time)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deployment(Workload):
+    replicas: int
+    by_day: int = 0  # more replicas at the height of each day
+    until: int = FOREVER
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatefulSet(Workload):
+    """Its pods stay, and are resized in place."""
+
+    replicas: int
+
+
+@dataclass(frozen=True)
+class DaemonSet(Workload):
+    """It runs on the nodes of every pool."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CronJob(Workload):
+    every: int
+    seconds: tuple[int, int]  # of its shortest and its longest run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Workload):
+    runs: Sequence[tuple[int, int, int]]  # start, end and parallelism
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    pools: Sequence[NodePool]
+    namespaces: Sequence[Namespace]
+    workloads: Sequence[Workload]
+
+
+@dataclass
+class Pod:
+    workload: Workload
+    owner: tuple[str, str]  # its controller's kind and name
+    start: int
+    end: int
+    templates: Mapping[int, Template]  # from its start, and from each resize
+    labels: Mapping[str, str] = field(default_factory=dict)
+    name: str | None = None  # None for a generated one
+    node: str | None = None  # None while it is pending
+
+
+@dataclass
+class Node:
+    name: str
+    pool: NodePool
+    start: int
+    end: int

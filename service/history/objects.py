@@ -1,0 +1,125 @@
+"""The rules of time for Nodes, Namespaces, quotas and the labels of workloads. The order of arrival does not matter."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from service.history.holds import FOREVER
+from service.kube.cluster_objects import GONE, NODE, POLICY_KINDS, RESOURCE_QUOTA, ObjectState
+
+# In place of a resourceVersion. Within one second, a sighting knows better than a list that misses the object.
+NO_VERSION, NOT_LISTED = -1, -2
+BEFORE_DELETION = -3  # of the state that a DELETED event shows, which the deletion itself must follow
+MAX_REPEATS = 64
+
+Order = tuple[int, int]  # a time and a version
+
+
+class Run(NamedTuple):
+    """Sightings in a row that showed the same. The latest repeats are kept, to place a late sighting among them."""
+
+    time: int
+    version: int
+    state: ObjectState
+    repeats: tuple[Order, ...] = ()
+
+    @property
+    def last_seen(self) -> int:
+        return self.repeats[-1][0] if self.repeats else self.time
+
+
+class Period(NamedTuple):
+    """When a run's state holds. It is empty if another took its place at once."""
+
+    run: Run
+    start: int
+    end: int
+
+
+class NodeInterval(NamedTuple):
+    start: int
+    end: int
+    allocatable: str | None  # None before anything is known of the node
+    labels: str | None
+    present: bool  # False once it is gone. Pods that outlast it keep its labels and its price
+
+
+def with_sightings(runs: Iterable[Run], sightings: Iterable[Run]) -> list[Run]:
+    """Adds sightings to an object's runs. Of two with the same time and version, the later arrival wins."""
+    states = {order: run.state for run in (*runs, *sightings) for order in ((run.time, run.version), *run.repeats)}
+    joined = []
+    for state, orders in groupby(sorted(states), key=states.__getitem__):
+        first, *repeats = orders
+        joined.append(Run(*first, state, tuple(repeats[-MAX_REPEATS:])))
+    return joined
+
+
+def with_list(runs: Sequence[Run], time: int, *, listed: bool) -> list[Run]:
+    """Adds what a complete list of the object's kind says: that it was still there, or that it was gone."""
+    earlier = [run for run in runs if run.time <= time]
+    if not earlier or earlier[-1].state.is_gone or time in (earlier[-1].time, *dict(earlier[-1].repeats)):
+        return list(runs)
+    return with_sightings(runs, [Run(time, NOT_LISTED, earlier[-1].state if listed else GONE)])
+
+
+def periods(kind: str, runs: Sequence[Run]) -> list[Period]:
+    """Gives each run its period. Once an object has been seen in a cluster, its manifests no longer speak for it."""
+    if kind in (RESOURCE_QUOTA, *POLICY_KINDS):
+        starts = {index: run.time for index, run in enumerate(runs)}
+    else:
+        first_real = next((i for i, run in enumerate(runs) if kind != NODE and not run.state.declared), len(runs))
+        counted = [index for index, run in enumerate(runs) if index < first_real or not run.state.declared]
+        earlier = [None, *(runs[index] for index in counted)]
+        starts = {index: _start(kind, runs[index], before) for index, before in zip(counted, earlier, strict=False)}
+    ends = dict(zip(starts, [*list(starts.values())[1:], FOREVER], strict=False))
+    return [Period(run, starts.get(index, run.time), ends.get(index, run.time)) for index, run in enumerate(runs)]
+
+
+def _start(kind: str, run: Run, before: Run | None) -> int:
+    """A change holds from its sighting. The first state of an object, or of a new one of its name, from creation."""
+    created = run.state.created and min(run.state.created, run.time)
+    if before is None:
+        return created or (run.time if kind == NODE else 0)
+    if created and created >= before.last_seen and run.state.created != before.state.created:
+        return created
+    if created and before.state.is_gone and before.version == NOT_LISTED:  # it was there all along
+        return before.time
+    return run.time
+
+
+def node_intervals(runs: Sequence[Run]) -> list[NodeInterval]:
+    """Covers all time with what is known of a node."""
+    intervals = [NodeInterval(0, FOREVER, None, None, present=False)]
+    for run, start, end in periods(NODE, _with_labels_filled(runs)):
+        last = intervals[-1]
+        known = (last.allocatable, last.labels, False) if run.state.is_gone else (*run.state[:2], True)
+        if start < end and known != last[2:]:
+            intervals[-1:] = last._replace(end=start), NodeInterval(start, FOREVER, *known)
+    return [each for each in intervals if each.start < each.end]
+
+
+def _with_labels_filled(runs: Sequence[Run]) -> list[Run]:
+    """Gives a sighting without labels those of the same node: the last known by then, or else the first."""
+    filled = list(runs)
+    for indexes in (range(len(runs)), reversed(range(len(runs)))):
+        known = GONE
+        for index in indexes:
+            run = filled[index]
+            if run.state.is_gone or run.state.labels is not None:
+                known = run.state
+            elif known.labels is not None and (known.created or 0) <= run.time:
+                filled[index] = run._replace(state=known._replace(body=run.state.body))
+    return filled
+
+
+def changed_label_keys(in_order: Iterable[Period]) -> list[list[str]]:
+    """Gives, for each period, the keys whose values differ from those in the period before."""
+    before: dict[str, str] = {}
+    changed = []
+    for run, start, end in in_order:
+        labels = msgspec.json.decode(run.state.labels or "{}") if start < end else before
+        changed.append(sorted({key for key, _ in labels.items() ^ before.items()}))
+        before = labels
+    return changed

@@ -1,0 +1,166 @@
+"""How full the nodes were, and what their idle part cost."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import pairwise
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from service.auth.context import Context
+from service.errors import ForbiddenError, InvalidError, WarningMessage
+from service.history.buckets import PerBucket
+from service.history.sizes import NODE_COUNT, PODS, measure
+from service.inventory.filter_warnings import filter_warnings
+from service.reports import cost_warnings, pruned, sums
+from service.reports.cost_warnings import WarningInputs
+from service.reports.coverage import Coverage, coverage_of
+from service.reports.dimensions import CLUSTER, NODE, Dimension, GroupNames, labels_of
+from service.reports.groups import Key, added, check_rows
+from service.reports.node_sums import node_groups
+from service.reports.ordering import Order, parse_order, ranked
+from service.reports.plans import Plan, plan_for
+from service.reports.prices import in_currency
+from service.reports.rates import ON_NODES, cost_on_nodes_in
+from service.reports.request import ReportRequest
+from service.reports.results import resources_in
+from service.reports.selection import Selection
+from service.reports.windows import Window
+
+ROW_FIELDS = ("node_hours", "cost", "idle_cost")
+RESOURCE_FIELDS = ("allocatable_hours", "request_hours", "idle_hours", "request_percent")
+
+
+class ResourceCapacity(NamedTuple):
+    """Amounts times seconds."""
+
+    allocatable: int = 0
+    request: int = 0
+
+    @property
+    def idle(self) -> int:
+        return self.allocatable - self.request
+
+    @property
+    def request_percent(self) -> Fraction | None:
+        return Fraction(100 * self.request, self.allocatable) if self.allocatable else None
+
+
+class CapacityRow(NamedTuple):
+    start: int
+    end: int
+    names: GroupNames
+    node_seconds: int
+    resources: dict[str, ResourceCapacity]
+    cost: Fraction | None  # these two are None without prices
+    idle_cost: Fraction | None
+
+
+class CapacityReport(NamedTuple):
+    window: Window
+    as_of: int | None
+    step: str | None
+    groups: int  # how many there are before the limit
+    total: CapacityRow
+    rows: list[CapacityRow]
+    coverage: Coverage
+    warnings: list[WarningMessage]
+    currency: str | None
+
+
+class _NodeGroup(NamedTuple):
+    names: GroupNames
+    nodes: PerBucket
+    pods: PerBucket
+
+    def rows(self, edges: Sequence[int], plan: Plan) -> Iterator[CapacityRow]:
+        zeros, requested = [0] * (len(edges) - 1), (name for name in self.pods if name.endswith(ON_NODES))
+        resources = {
+            name: (self.nodes.get(measure(name, "request"), zeros), self.pods.get(measure(name, ON_NODES), zeros))
+            for name in resources_in((*self.nodes, *requested))
+        }
+        names = list(map(cost_on_nodes_in, plan.selection.clusters))
+        by_cluster = ([figures[name] for name in names if name in figures] for figures in (self.nodes, self.pods))
+        costs, reserved = (list(map(sum, zip(zeros, *each, strict=True))) for each in by_cluster)
+        for index, (start, end) in enumerate(pairwise(edges)):
+            money = costs[index], costs[index] - reserved[index]
+            cost, idle_cost = (in_currency(each) if plan.pricing.has_prices else None for each in money)
+            own = {name: ResourceCapacity(whole[index], held[index]) for name, (whole, held) in resources.items()}
+            yield CapacityRow(start, end, self.names, self.nodes.get(NODE_COUNT, zeros)[index], own, cost, idle_cost)
+
+
+def capacity_report(context: Context, request: ReportRequest) -> CapacityReport:
+    if context.grant.namespaces is not None:
+        raise ForbiddenError("capacity is of whole clusters, and this token is limited to namespaces")
+    order = parse_order(request.sort or "-cpu.allocatable_hours", ROW_FIELDS, RESOURCE_FIELDS)
+    dimensions, asked = _checked(request.group_by), request.window.edges(request.step)
+    with context.database.reading() as connection:
+        selection = Selection.of(connection, context.grant.narrow(request.filters), context.now)
+        edges = pruned.exact_edges(selection, asked)
+        window, ends = request.window._replace(start=edges[0], end=edges[-1]), (edges[0], edges[-1])
+        selection, pricing = plan = plan_for(
+            connection, selection, replace(request, group_by=dimensions), ends, rated=True
+        )
+        if order.field in ("cost", "idle_cost") and not pricing.has_prices:
+            raise InvalidError("there is no such cost without prices", "sort")
+        found = _read(connection, selection, dimensions, ends)
+        total = _NodeGroup(
+            {}, added(each.nodes for each in found.values()), added(each.pods for each in found.values())
+        )
+        whole = {key: next(each.rows(ends, plan)) for key, each in found.items() if _is_known(each)}
+        top = ranked(whole, lambda key: whole[key].names, lambda key: _figure(whole[key], order), order)[
+            : request.limit
+        ]
+        check_rows(len(top), len(edges) - 1)
+        stepped = _read(connection, selection, dimensions, edges, set(top)) if len(edges) > 2 and top else found
+        coverage = coverage_of(connection, selection, [window], context.gap_seconds)
+        labels = *selection.filters.labels, *labels_of(dimensions)
+        inputs = WarningInputs(cost_warnings.pods_of(connection, selection, ends, total.pods), total.nodes)
+        warnings = [
+            *filter_warnings(connection, context.grant, request.filters),
+            *coverage.warnings,
+            *pruned.warnings(selection, dimensions, asked, peaks=False, moved_prices=pricing.moved),
+            *cost_warnings.of_rates(inputs, pricing, labels),
+            *cost_warnings.of_nodes(connection, selection, window.end),
+        ]
+    rows = [row for key in top for row in stepped[key].rows(edges, plan)]
+    if any(each.idle < 0 for row in (*whole.values(), *rows) for each in row.resources.values()):
+        warnings.append(cost_warnings.over_allocated("some rows"))
+    (total_row,), currency = total.rows(ends, plan), pricing.currency
+    return CapacityReport(
+        window, selection.as_of, request.step, len(whole), total_row, rows, coverage, warnings, currency
+    )
+
+
+def _checked(dimensions: Sequence[Dimension]) -> tuple[Dimension, ...]:
+    if not all(each.is_of_nodes for each in dimensions):
+        raise InvalidError("must be cluster, node or node_label:KEY: capacity belongs to no workload", "group_by")
+    # A node's name is unique only within its cluster.
+    return tuple(dict.fromkeys((CLUSTER, *dimensions) if NODE in dimensions else dimensions))
+
+
+def _read(
+    connection: Connection,
+    selection: Selection,
+    dimensions: Sequence[Dimension],
+    edges: Sequence[int],
+    only: Collection[Key] | None = None,
+) -> dict[Key, _NodeGroup]:
+    nodes = node_groups(connection, selection, dimensions, edges, only)
+    found = {group.key: _NodeGroup(group.names, group.amount_seconds, {}) for group in nodes}
+    for group in sums.groups(connection, selection, dimensions, edges, only):
+        own_nodes = found[group.key].nodes if group.key in found else {}
+        found[group.key] = _NodeGroup(group.names, own_nodes, group.amount_seconds)
+    return found
+
+
+def _is_known(group: _NodeGroup) -> bool:
+    """False for the pods of nodes that were never sent."""
+    return bool(group.nodes) or measure(PODS, ON_NODES) in group.pods
+
+
+def _figure(row: CapacityRow, order: Order) -> int | Fraction:
+    if order.resource:
+        return getattr(row.resources.get(order.resource, ResourceCapacity()), order.field.removesuffix("_hours")) or 0
+    return row.node_seconds if order.field == "node_hours" else getattr(row, order.field)

@@ -1,0 +1,128 @@
+"""Warnings for what a report does not know of nodes, labels and prices."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from service.db.labels import Label, namespace_objects, workload_objects
+from service.db.tables import cluster_objects, cluster_states, node_intervals
+from service.errors import WarningMessage
+from service.history.buckets import PerBucket
+from service.history.holds import HOUR
+from service.history.sizes import CONTAINERS, NODES, PODS, measure
+from service.kube.cluster_objects import NAMESPACE, NODE
+from service.kube.resources import in_order, is_extended
+from service.reports import sums
+from service.reports.groups import added
+from service.reports.pricing import Pricing
+from service.reports.rates import NODE_UNKNOWN, NODE_UNLABELLED, NOT_PRICED, UNPRICED
+from service.reports.selection import Selection
+from service.reports.shares import IDLE_COST, Shares
+from service.reports.staleness import stale_objects
+
+MAX_NAMES_SHOWN = 5
+SEND_THEM = "run the current collector with the roles in deploy/collector.yaml, or push them"
+
+
+class WarningInputs(NamedTuple):
+    """The figures that a report rests on."""
+
+    pods: PerBucket
+    nodes: PerBucket | None = None  # if their own hours were read
+    may_show_hours: bool = True  # False if they have pods that the caller may not see
+
+    def hours(self, lack: str, counted: Iterable[str] = (PODS, CONTAINERS)) -> str | None:
+        """Says how many hours have the lack, if any do."""
+        figures = self.nodes or {} if NODES in counted else self.pods
+        for name in counted:
+            if seconds := sum(figures.get(measure(name, lack), ())):
+                amount = f"{seconds / HOUR:,.1f}" if seconds >= HOUR else f"{seconds / HOUR:.2g}"
+                return f"{amount if self.may_show_hours else 'some'} {name.removesuffix('s')}-hours"
+        return None
+
+
+def pods_of(connection: Connection, selection: Selection, window: Sequence[int], total: PerBucket | None) -> PerBucket:
+    """Gives the figures of the report's pods, with those that its node selector left out for want of labels."""
+    if not selection.rates or (total is not None and not selection.filters.node_selector):
+        return total or {}
+    widened = replace(selection, filters=replace(selection.filters, node_selector=()))
+    return added(group.amount_seconds for group in sums.groups(connection, widened, (), window))
+
+
+def of_rates(inputs: WarningInputs, pricing: Pricing, labels: Collection[Label]) -> Iterator[WarningMessage]:
+    by_node_labels = pricing.by_node_labels or any(label.kind == "node_label" for label in labels)
+    with_nodes = inputs.nodes is not None
+    if (by_node_labels or pricing.by_node_size or with_nodes) and (hours := inputs.hours(NODE_UNKNOWN)):
+        effect = "they fill no node, and count as on one without labels" if with_nodes else "their node has no labels"
+        message = f"{hours} are declared, or on nodes that were not sent by then, so {effect}: send the Nodes"
+        yield WarningMessage("node-unknown", message)
+    elif by_node_labels and (hours := inputs.hours(NODE_UNLABELLED)):
+        yield WarningMessage("node-unknown", f"{hours} are on nodes that were sent without their labels: {SEND_THEM}")
+    if hours := inputs.hours(NODE_UNLABELLED, [NODES]):
+        effect = "so they may have begun earlier, and may still count although they were deleted"
+        yield WarningMessage("node-lifetime-unknown", f"{hours} are of nodes with only a name and a size, {effect}")
+    if pricing.has_prices and (unpriced := [*filter(None, (inputs.hours(UNPRICED), inputs.hours(UNPRICED, [NODES])))]):
+        message = f"{' and '.join(unpriced)} match no price rule, and cost nothing here: end the rules with one for all"
+        yield WarningMessage("unpriced", message)
+    figures = added([inputs.pods, inputs.nodes or {}])
+    free = [name for name in pricing.resources if any(figures.get(measure(name, NOT_PRICED), ()))]
+    requested = {name.rpartition(".")[0] for name in inputs.pods}
+    free += (name for name in requested if pricing.is_stored and is_extended(name) and name not in pricing.resources)
+    if free:
+        message = f"a rule that applies has no price for {', '.join(in_order(free))}: give it one, even if that is 0"
+        yield WarningMessage("resource-not-priced", message)
+
+
+def of_shares(shares: Shares, selection: Selection, *, with_rest: bool) -> Iterator[WarningMessage]:
+    """`with_rest` is for a total that has what no row bears."""
+    clusters = selection.clusters
+    if over := [
+        clusters[id_].name for id_, each in shares.by_cluster.items() if min(each.idle_and_shared[IDLE_COST]) < 0
+    ]:
+        yield over_allocated(_clusters(over))
+    if with_rest and (
+        empty := [clusters[id_].name for id_, each in shares.by_cluster.items() if any(each.without_tenant().values())]
+    ):
+        effect = "so that idle and shared cost is in the total and in no row"
+        yield WarningMessage("no-tenant", f"at times no pod of {_clusters(empty)} has a cost to share by, {effect}")
+
+
+def over_allocated(where: str) -> WarningMessage:
+    cause = "as when pods outlast their node, or ask for a resource that it does not list"
+    message = f"pods reserve more than is allocatable in {where}, {cause}, so what is idle is negative"
+    return WarningMessage("over-allocated", message)
+
+
+def of_nodes(connection: Connection, selection: Selection, end: int) -> Iterator[WarningMessage]:
+    """Warns of what makes nodes seem more idle than they were."""
+    yield from stale_objects(connection, selection.clusters, NODE, end)
+    i, unwatched = node_intervals.c, [id_ for id_, cluster in selection.clusters.items() if cluster.as_of is None]
+    with_nodes = (
+        connection.scalars(select(i.cluster_id).where(i.cluster_id.in_(unwatched)).distinct()) if unwatched else ()
+    )
+    if names := [selection.clusters[id_].name for id_ in with_nodes]:
+        message = f"nothing watches all the pods of {_clusters(names)}, so those that were not sent count as idle"
+        yield WarningMessage("pods-unknown", message)
+
+
+def of_labels(connection: Connection, selection: Selection, labels: Collection[Label]) -> Iterator[WarningMessage]:
+    """Warns of the clusters that never sent the kind of object which a label is read from."""
+    c, s = cluster_objects.c, cluster_states.c
+    kinds = {
+        "Namespaces": (c.kind == NAMESPACE) if any(namespace_objects in each.tables for each in labels) else None,
+        "workloads": (c.kind != NAMESPACE) if any(each.tables == (workload_objects,) for each in labels) else None,
+    }
+    for noun, is_kind in kinds.items():
+        if is_kind is not None:
+            sent = select(c.time).where(c.cluster_id == s.cluster_id, is_kind, c.body.is_(None), c.labels.is_not(None))
+            ids = connection.scalars(select(s.cluster_id).where(s.cluster_id.in_(selection.clusters), ~sent.exists()))
+            if names := [selection.clusters[id_].name for id_ in ids]:
+                message = f"no labels of the {noun} of {_clusters(names)} were sent, so none count: {SEND_THEM}"
+                yield WarningMessage("labels-unknown", message)
+
+
+def _clusters(names: Collection[str]) -> str:
+    shown, others = ", ".join(sorted(names)[:MAX_NAMES_SHOWN]), len(names) - MAX_NAMES_SHOWN
+    return f"cluster{'s' * (len(names) > 1)} {shown}" + (f" and {others:,} more" if others > 0 else "")

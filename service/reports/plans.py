@@ -1,0 +1,84 @@
+"""What a report must know before it reads any pod: its prices, and where its labels change."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from service.reports import stored_prices
+from service.reports.deltas import tells_nodes_apart
+from service.reports.dimensions import labels_of
+from service.reports.price_rules import PriceList, PriceRule
+from service.reports.prices import unit_costs
+from service.reports.pricing import Pricing
+from service.reports.pruned import nearest_exact
+from service.reports.rates import find_rates
+from service.reports.relabellings import find_relabellings
+from service.reports.request import ReportRequest
+from service.reports.selection import Selection
+
+
+class Plan(NamedTuple):
+    selection: Selection
+    pricing: Pricing
+
+
+def plan_for(
+    connection: Connection,
+    selection: Selection,
+    request: ReportRequest,
+    window: tuple[int, int],
+    *,
+    rated: bool = False,
+) -> Plan:
+    """`rated` asks for rates even if one price would do, to learn which pods are on known nodes."""
+    prices = price_list_for(connection, request)
+    names, horizon = {cluster.name for cluster in selection.clusters.values()}, selection.pruned_before
+    written = _bearing_on(prices.rules, names, window)
+    changes = {time for rule in written for time in (rule.start, rule.end) if window[0] < time < window[1]}
+    rules = [r._replace(start=nearest_exact(r.start, horizon), end=nearest_exact(r.end, horizon)) for r in written]
+    labels = *selection.filters.labels, *labels_of(request.group_by)
+    horizons = {id_: cluster.pruned_before for id_, cluster in selection.clusters.items()}
+    relabellings = find_relabellings(connection, horizons, selection.filters, labels, window)
+
+    is_flat = not prices.rules or bool(rules and _matches_all(rules[0], names, window) and rules[0].node_hour is None)
+    rates = None
+    if rated or not is_flat or request.is_shared or any(label.kind == "node_label" for label in labels):
+        single = tells_nodes_apart(selection.filters, request.group_by)
+        rates = find_rates(connection, selection.clusters, rules, window, of_single_nodes=single)
+    pricing = Pricing(
+        prices.currency,
+        has_prices=bool(prices.rules),
+        resources={name for rule in rules for name in rule.prices},
+        flat=None if rates else unit_costs(rules[0].prices if rules else {}),
+        is_stored=prices.is_stored,
+        by_node_labels=any(rule.node_selector for rule in rules),
+        by_node_size=any(rule.node_hour is not None for rule in rules),
+        moved=any(nearest_exact(time, horizon) != time for time in changes),
+    )
+    return Plan(replace(selection, relabellings=relabellings, rates=rates), pricing)
+
+
+def price_list_for(connection: Connection, request: ReportRequest) -> PriceList:
+    """The request's own prices beat the stored rules, which beat the server's."""
+    if request.prices:
+        return PriceList.flat(request.prices)
+    stored = stored_prices.load(connection)
+    return stored if stored.rules else PriceList.flat(request.server_prices)
+
+
+def _bearing_on(rules: Sequence[PriceRule], clusters: Collection[str], window: tuple[int, int]) -> list[PriceRule]:
+    """Keeps the rules of these clusters and this window, up to the first that leaves nothing to later ones."""
+    kept = []
+    for rule in rules:
+        if rule.start < window[1] and window[0] < rule.end and (rule.cluster is None or rule.cluster in clusters):
+            kept.append(rule)
+            if _matches_all(rule, clusters, window):
+                break
+    return kept
+
+
+def _matches_all(rule: PriceRule, clusters: Collection[str], window: tuple[int, int]) -> bool:
+    in_all_clusters = rule.cluster is None or len(clusters) == 1
+    return in_all_clusters and rule.start <= window[0] and window[1] <= rule.end and not rule.node_selector

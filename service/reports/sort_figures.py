@@ -1,0 +1,54 @@
+"""The figure that a report is sorted by."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from service.errors import InvalidError
+from service.history.buckets import PerBucket
+from service.history.sizes import PODS, measure
+from service.reports.ordering import Order
+from service.reports.plans import Plan
+from service.reports.ranking import Weights
+from service.reports.rates import Rate
+from service.reports.shares import IDLE_COST, SHARED_COST, Shares
+
+COST_FIELDS = ("cost", IDLE_COST, SHARED_COST, "total_cost")
+
+
+class SortFigure(NamedTuple):
+    weights: Weights  # for SQL
+    of: Callable[[PerBucket], int]  # for a group that has been read
+
+
+def measure_of(order: Order) -> str:
+    return measure(order.resource, order.field.partition("_")[0]) if order.resource else measure(PODS, "request")
+
+
+def sort_figure(order: Order, plan: Plan, shares: Shares | None, shares_shown: Sequence[str]) -> SortFigure:
+    if order.field not in COST_FIELDS:
+        name = measure_of(order)
+        return SortFigure(() if order.by_name else ((name, (1,)),), lambda figures: sum(figures.get(name, ())))
+    pricing, rates = plan.pricing, plan.selection.rates
+    resources = sorted(name for name in pricing.resources if order.resource in (None, name))
+    if not pricing.has_prices or (order.resource and not resources):
+        raise InvalidError("there is no such cost without prices", "sort")
+    with_own = order.field in ("cost", "total_cost")
+    names = [name for name in shares_shown if order.field in (name, "total_cost")]
+    if order.field != "cost" and not names:
+        raise InvalidError(f"rows have {order.field} only with idle=share or with share", "sort")
+    whole = shares.whole() if shares and names else None
+
+    def of(figures: PerBucket) -> int:
+        costs = pricing.costs(figures)
+        own = sum(sum(costs.get(name, ())) for name in resources) if with_own else 0
+        return own + (sum(map(sum, whole.of_pods(figures, names).values())) if whole else 0)
+
+    def weight(resource: str, rate: Rate) -> int:
+        cost = (rate.costs or {}).get(resource, 0)
+        beyond = sum(whole.by_cluster[rate.nodes.cluster_id].share(name, [cost])[0] for name in names) if whole else 0
+        return cost * with_own + beyond
+
+    def by_rate(resource: str) -> tuple[int, ...]:
+        return tuple(weight(resource, each) for each in rates.by_index) if rates else ((pricing.flat or {})[resource],)
+
+    return SortFigure(tuple((measure(name, "request"), by_rate(name)) for name in resources), of)

@@ -1,0 +1,243 @@
+"""Reports and statements on random fleets equal a brute force. RANDOM_FLEETS=100:200 tries other seeds."""
+
+import csv
+import os
+from collections import Counter
+from fractions import Fraction
+from math import isclose
+
+import pytest
+
+from service.db import holds
+from service.maintenance.prune import prune
+from service.maintenance.verify import differences
+from service.reports import relabellings
+from tests.support import client
+from tests.support import fleet_queries as queries
+from tests.support.fleet_reports import (
+    added,
+    buckets_of,
+    cost_of,
+    expected_capacity,
+    expected_changes,
+    expected_report,
+    group_of,
+)
+from tests.support.fleet_slices import REPORTED_UNITS, SlicedFleet, seconds
+from tests.support.fleets import END, GIB, Fleet
+from tests.support.objects import T0
+from tests.support.worlds import DAY
+
+SEEDS = range(*map(int, os.environ.get("RANDOM_FLEETS", "0:2").split(":")))
+MONEY = ("cost", "idle_cost", "shared_cost", "total_cost")
+
+
+def of_each_resource(*figures):
+    return tuple(f"{name}.{figure}" for name in REPORTED_UNITS for figure in figures)
+
+
+REPORT_FIGURES = (*MONEY, "pod_hours", *of_each_resource("request_hours", "cost"))
+CAPACITY_FIGURES = (*MONEY, "node_hours", *of_each_resource("allocatable_hours", "request_hours", "idle_hours"))
+CHANGE_FIGURES = ("cost.before", "cost.after", "pod_hours.before", "pod_hours.after")
+CHANGE_FIGURES += of_each_resource("before", "after")
+
+
+@pytest.fixture(params=SEEDS)
+def fleet(request, monkeypatch):
+    """Some or all workloads are busy, so that their holds are rolled up, and relabels are read in either way."""
+    monkeypatch.setattr(holds, "BUSY_HOLDS", (0, 3, 32)[request.param % 3])
+    monkeypatch.setattr(relabellings, "MOST_READ_ONE_BY_ONE", (500, 0)[request.param % 2])
+    monkeypatch.setattr(client, "check_reply", lambda *_: None)  # which would take most of the time
+    return Fleet(f"{request.node.originalname} {request.param}")
+
+
+@pytest.fixture
+def admin(token):
+    return token("admin")
+
+
+def send(api, batches):
+    for batch in batches:
+        batch.send(api)
+
+
+def reprice(api, fleet, *, by_hostname=True):
+    rules = [rule for rule in fleet.price_rules() if by_hostname or "hostname" not in rule.get("node_selector", "")]
+    rules = rules or [{"prices": {"cpu": 1}}]
+    api.put_prices(*rules)
+    return rules
+
+
+def figure_of(row, name):
+    whole, _, part = name.rpartition(".")
+    return ((row.get(whole) or row["resources"].get(whole, {})) if whole else row).get(part) or 0
+
+
+def check_figures(rows, expected, names, query):
+    """Both are by any key. A figure or a row that is absent counts as zero."""
+    found = {(key, name): figure_of(row, name) for key, row in rows.items() for name in names}
+    wanted = {(key, name): figures.get(name, 0) for key, figures in expected.items() for name in names}
+    pairs = {key: (found.get(key, 0), float(wanted.get(key, 0))) for key in found | wanted}
+    wrong = {key: pair for key, pair in pairs.items() if not isclose(*pair, rel_tol=1e-14, abs_tol=1e-20)}
+    assert not wrong, f"{query}: (found, expected) by row and figure: {list(wrong.items())[:6]}"
+
+
+def check_reply(reply, expected, names, query):
+    rows = {(group_of(row, query), (seconds(row["time"]), seconds(row["end"]))): row for row in reply["rows"]}
+    groups = list(dict.fromkeys(group for group, _ in rows))
+    assert list(rows) == [(group, span) for group in groups for span in buckets_of(query)], query
+    assert len(reply["rows"]) == len(rows), query
+    assert len(groups) == min(reply["groups"], query.get("limit", reply["groups"])), query
+    shown = groups if "limit" in query else expected.rows
+    wanted = {(group, span): row for group in shown for span, row in expected.rows.get(group, {}).items()}
+    check_figures(rows | {"total": reply["total"]}, wanted | {"total": expected.total}, names, query)
+
+
+def check_order(reply, unstepped, query):
+    """No group that is left out ranks before one that is shown."""
+    sign, name = -1 if query["sort"].startswith("-") else 1, query["sort"].lstrip("-")
+    ranks = {group: sign * figures[name] for group, figures in unstepped.by_group().items()}
+    shown = [ranks.pop(group, 0) for group in dict.fromkeys(group_of(row, query) for row in reply["rows"])]
+    in_order = shown + sorted(rank for rank in ranks.values() if rank)
+    assert in_order == pytest.approx(sorted(in_order), rel=1e-14), query
+
+
+def check_report(api, sliced, query, **token_filters):
+    reply, seen = api.get("/v1/reports", **query), query | token_filters
+    check_reply(reply, expected_report(sliced, seen), REPORT_FIGURES, seen)
+    if "sort" in query:
+        check_order(reply, expected_report(sliced, seen | {"step": None}), seen)
+
+
+def check_capacity(api, sliced, random, window):
+    query = window | queries.selection(random, queries.NODE_DIMENSIONS, queries.NODE_FILTERS)
+    query |= queries.ranking(random, ["idle_cost", "cost", "node_hours", "cpu.idle_hours"])
+    reply, expected = api.get("/v1/reports/capacity", **query), expected_capacity(sliced, query)
+    check_reply(reply, expected, CAPACITY_FIGURES, query)
+    check_order(reply, expected, query)
+
+
+def check_changes(api, sliced, fleet):
+    start = min(fleet.moment(T0 + DAY), END - 1)
+    query = {"start": start, "to": fleet.moment(start + 1), **queries.selection(fleet.random)}
+    reply = api.get("/v1/reports/changes", **query)
+    cut = {(each["cluster"], each["namespace"]): each for each in reply["cut"]}
+    own_senders = {(batch.cluster, batch.heartbeat_namespace) for batch in fleet.batches}
+
+    def windows_of(names):
+        scope = names["cluster"], names["namespace"]
+        compared = cut.get(scope if scope in own_senders else (names["cluster"], None), reply)
+        return [(seconds(each["from"]), seconds(each["to"])) for each in (compared["previous"], compared)]
+
+    expected = expected_changes(sliced, query, windows_of)
+    rows = {group_of(row, query): row for row in reply["rows"]} | {"total": reply["total"]}
+    check_figures(rows, expected | {"total": added(expected.values())}, CHANGE_FIGURES, query)
+
+
+def check_total_is_what_the_nodes_cost(api, sliced, random, window):
+    query = window | {"group_by": random.choice(queries.POD_DIMENSIONS), "idle": "share", "share": "system"}
+    paid_for = sliced.nodes + [piece for piece in sliced.pods if not piece.on_known_node]
+    expected = float(cost_of(paid_for, (window["start"], window["to"])))
+    assert api.get("/v1/reports", **query)["total"]["total_cost"] == pytest.approx(expected, rel=1e-14), query
+
+
+def check_finance(lines, expected, query):
+    """`expected` has the figures by group, and their total."""
+    by_group, total = expected
+    cents = [{name: Fraction(line.get(name) or 0) * 100 for name in MONEY} for line in lines]
+    assert all(each["total_cost"] == each["cost"] + each["idle_cost"] + each["shared_cost"] for each in cents), query
+    exact = 100 * (total["cost"] + total["idle_cost"] + total["shared_cost"])
+    assert abs(sum(each["total_cost"] for each in cents) - exact) <= Fraction(1, 2), query
+    found = added(cents)
+    assert all(abs(found[name] - 100 * total[name]) <= len(lines) for name in MONEY[:3]), query
+    wanted = [figures for figures in by_group.values() if any(figures.values())]
+    groups = [line for line in lines if line["line"] == "group"]
+    columns = {"cpu.core_hours": ("cpu.request_hours", 1), "memory.gib_hours": ("memory.request_hours", GIB)}
+    for column, (name, unit) in (columns | {name: (name, 1) for name in MONEY[:3]}).items():
+        length = max(len(groups), len(wanted))
+        written = sorted([Fraction(line.get(column) or 0) for line in groups] + [0] * (length - len(groups)))
+        amounts = sorted([Fraction(figures[name], unit) for figures in wanted] + [0] * (length - len(wanted)))
+        tolerance = Fraction(1, 100 if column in MONEY else 10**6)
+        assert all(abs(a - b) <= tolerance for a, b in zip(written, amounts, strict=True)), (query, column)
+
+
+def less(now, frozen):
+    return Counter({name: now.get(name, 0) - frozen.get(name, 0) for name in REPORT_FIGURES})
+
+
+def check_statement(api, name, query, then, now, **token_filters):
+    path, seen = f"/v1/statements/{name}", query | token_filters
+    reply, frozen, current = api.get(path), expected_report(then, seen), expected_report(now, seen)
+    was, is_now = frozen.by_group(), current.by_group()
+    if token_filters:
+        rows = {group_of(row, query): row for row in reply["rows"]} | {"total": reply["total"]}
+        check_figures(rows, was | {"total": frozen.total}, REPORT_FIGURES, seen)
+    else:
+        check_reply(reply, frozen, REPORT_FIGURES, query)
+    adjustments = {group: less(is_now.get(group, {}), was.get(group, {})) for group in was | is_now}
+    total = less(current.total, frozen.total)
+    rows = {group_of(row, query): row for row in reply["adjustments"]} | {"total": reply["total_adjustment"]}
+    check_figures(rows, adjustments | {"total": total}, REPORT_FIGURES, seen)
+    for wanted, expected in (("false", (was, frozen.total)), ("true", (adjustments, total))):
+        lines = csv.DictReader(api.get(path, format="csv", adjustments=wanted).splitlines())
+        check_finance(list(lines), expected, seen)
+
+
+def check_nothing_differs(database, fleet):
+    assert [each for cluster in fleet.clusters for each in differences(database, cluster, repair=False)] == []
+
+
+def random_report(fleet, window, *choices):
+    query = window | queries.selection(fleet.random, *choices) | queries.sharing(fleet.random)
+    return query | queries.report_ranking(fleet.random, query)
+
+
+def test_reports_equal_a_brute_force(admin, database, token, fleet):
+    random, team = fleet.random, token("read", ("east",), ("shop", "system"))
+    send(admin, fleet.batches)
+    for _ in range(2):
+        sliced = SlicedFleet(fleet.batches, reprice(admin, fleet))
+        for _ in range(6):
+            check_report(admin, sliced, random_report(fleet, queries.window(fleet)))
+        for _ in range(2):
+            check_capacity(admin, sliced, random, queries.window(fleet))
+            check_changes(admin, sliced, fleet)
+        check_total_is_what_the_nodes_cost(admin, sliced, random, queries.window(fleet))
+        query = random_report(fleet, queries.window(fleet))
+        query = {name: value for name, value in query.items() if name not in ("cluster", "namespace")}
+        check_report(team, sliced, query, cluster="east", namespace="shop,system")
+    check_nothing_differs(database, fleet)
+
+
+def test_statements_stay_and_their_adjustments_equal_a_brute_force(admin, token, fleet):
+    early, rules = fleet.batches[: len(fleet.batches) * 2 // 3], reprice(admin, fleet)
+    send(admin, early)
+    frozen = {f"bill-{number}": random_report(fleet, queries.window(fleet)) for number in range(3)}
+    for name, query in frozen.items():
+        admin.post("/v1/statements", status=201, name=name, **query)
+    send(admin, fleet.batches[len(early) :])
+    then = SlicedFleet(early, rules)
+    now = SlicedFleet(fleet.batches, reprice(admin, fleet) if fleet.random.random() < 0.5 else rules)
+    team = token("read", namespaces=("shop",))
+    for name, query in frozen.items():
+        check_statement(admin, name, query, then, now)
+        if "namespace" not in query and team.send("GET", f"/v1/statements/{name}").status_code != 404:
+            check_statement(team, name, query, then, now, namespace="shop")
+
+
+def test_whole_days_equal_a_brute_force_after_pruning(api, database, fleet):
+    random, horizon = fleet.random, min(fleet.moment(T0 + 10 * DAY), END) // DAY * DAY
+    send(api, fleet.batches)
+    for cluster in fleet.clusters:
+        list(prune(database, cluster, horizon))
+    by_pool = (*queries.POD_DIMENSIONS, "node_label:pool"), queries.POD_FILTERS | {"node_selector": ["pool=spot"]}
+    sliced = SlicedFleet(fleet.batches, reprice(api, fleet, by_hostname=False), horizon)
+    for _ in range(8):
+        check_report(api, sliced, random_report(fleet, queries.whole_days(fleet), *by_pool))
+    check_total_is_what_the_nodes_cost(api, sliced, random, queries.whole_days(fleet))
+    sliced = SlicedFleet(fleet.batches, reprice(api, fleet), horizon)
+    for _ in range(2):
+        by_node = queries.selection(random, queries.NODE_DIMENSIONS, queries.NODE_FILTERS)
+        check_report(api, sliced, queries.whole_days(fleet) | by_node | random.choice([{}, {"idle": "share"}]))
+        check_capacity(api, sliced, random, queries.whole_days(fleet))
+    check_nothing_differs(database, fleet)

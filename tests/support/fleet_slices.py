@@ -1,0 +1,205 @@
+"""A brute force of docs/history.md and docs/costs.md: a fleet's facts, cut into slices in which nothing changes.
+
+It sees every fact at once, and shares no code with the service.
+"""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from itertools import pairwise
+
+from tests.support.fleets import GIB, GPU
+from tests.support.worlds import DAY, NEVER
+
+PRICED_UNITS = {"cpu": 1000, "memory": GIB, GPU: 1}
+REPORTED_UNITS = {"cpu": 1000, "memory": 1, GPU: 1}
+
+
+@dataclass
+class Slice:
+    """Of one node, or of one container of a pod. `per_hour` has what each figure gains in an hour."""
+
+    start: int
+    end: int
+    names: dict
+    per_hour: dict
+    on_known_node: bool = True
+
+    def hours(self, start, end):
+        seconds = min(self.end, end) - max(self.start, start)
+        return Fraction(seconds, 3600) if seconds > 0 else 0
+
+
+def seconds(text):
+    return int(datetime.fromisoformat(text).timestamp())
+
+
+def selects(selector, labels):
+    def holds(term):
+        if found := re.fullmatch(r"(\S+) (in|notin) \((.*)\)", term):
+            return (labels.get(found[1]) in found[3].split(",")) == (found[2] == "in")
+        if found := re.fullmatch(r"(.+?)(!?=)(.*)", term):
+            return (labels.get(found[1]) == found[3]) == (found[2] == "=")
+        return term[1:] not in labels if term.startswith("!") else term in labels
+
+    return all(map(holds, re.findall(r"(?:[^,(]|\(.*?\))+", selector)))
+
+
+def requests_by_container(size):
+    """None has what the pod reserves beyond its running containers."""
+    running = size.apps | size.sidecars
+    beyond = {}
+    for name in PRICED_UNITS:
+        steady = sum(each.get(name, 0) for each in running.values())
+        starting = size.init.get(name, 0) + sum(each.get(name, 0) for each in size.sidecars.values())
+        beyond[name] = size.pod_level.get(name, max(steady, starting)) + size.overhead.get(name, 0) - steady
+    return running | {None: beyond}
+
+
+def costs(amounts, prices):
+    return {name: Fraction(amounts.get(name, 0), unit) * prices.get(name, 0) for name, unit in PRICED_UNITS.items()}
+
+
+def in_reported_units(amounts, figure, times=1):
+    return {f"{name}.{figure}": Fraction(amounts.get(name, 0) * times, unit) for name, unit in REPORTED_UNITS.items()}
+
+
+def seen_at(sightings, time):
+    """Of the objects that have had one name. None before the first was created."""
+    created = [each for each in sightings if (each.created or 0) <= time]
+    if not created:
+        return None
+    own = [each for each in created if each.uid == created[-1].uid]
+    changes = [each for each in own if each.time <= time and not (each.deleted and each.kind == "Node")]
+    return [own[0], *changes][-1]
+
+
+def labels_at(sightings, time):
+    seen = seen_at(sightings, time)
+    return seen.labels if seen else {}
+
+
+def moments_of(sightings):
+    return {time for each in sightings for time in (each.time, each.created or 0)}
+
+
+def cut(start, end, moments):
+    return pairwise(sorted({start, end, *(time for time in moments if start < time < end)})) if start < end else ()
+
+
+class ClusterFacts:
+    def __init__(self, cluster, batches, rules, pruned_before):
+        self.cluster, self.batches, self.pruned_before = cluster, batches, pruned_before
+        self.rules = [
+            (self._price_change(rule.get("from"), 0), self._price_change(rule.get("to"), NEVER), rule)
+            for rule in rules
+            if rule.get("cluster", cluster) == cluster
+        ]
+        self.price_changes = {time for start, end, _ in self.rules for time in (start, end)}
+        self.by_name = defaultdict(list)
+        for each in sorted((each for batch in batches for each in batch.sightings), key=lambda each: each.time):
+            self.by_name[each.kind, each.namespace, each.name].append(each)
+
+    def _price_change(self, text, default):
+        time = seconds(text) if text else default
+        return (time + DAY // 2) // DAY * DAY if time < self.pruned_before else time
+
+    def _own_labels_at(self, key, time):
+        """In pruned time, a new label counts from the start of its day."""
+        return labels_at(self.by_name.get(key, []), time // DAY * DAY + DAY - 1 if time < self.pruned_before else time)
+
+    def _all(self, kind):
+        return [sightings for key, sightings in self.by_name.items() if key[0] == kind]
+
+    def as_of(self, namespaces):
+        """The latest of those namespaces'. None stands for those that have no sender of their own."""
+        times = [each.time for sightings in self._all("Pod") for each in sightings]
+        for batch in self.batches:
+            if batch.heartbeat_namespace in (None, *namespaces):
+                times.append(batch.heartbeat or batch.complete_at or 0)
+        return max(times, default=0)
+
+    def _removed(self, sightings):
+        kind, last = sightings[-1].kind, sightings[-1]
+        if last.deleted:
+            return last.time
+        lists = [
+            batch.complete_at
+            for batch in self.batches
+            if batch.complete_at and (kind == "Pod" or any(each.kind == kind for each in batch.sightings))
+        ]
+        return min((time for time in lists if time > last.time), default=NEVER)
+
+    def _prices(self, node, time):
+        """What a pod pays on that node, and what an hour of the node costs."""
+        for start, end, rule in self.rules:
+            if start <= time < end and selects(rule.get("node_selector", ""), node.labels if node else {}):
+                prices = {name: Fraction(str(price)) for name, price in rule["prices"].items()}
+                unscaled = sum(costs(node.allocatable, prices).values()) if node else 0
+                if not node or "node_hour" not in rule:
+                    return prices, unscaled
+                whole = Fraction(str(rule["node_hour"]))
+                return {name: price * whole / unscaled if unscaled else price for name, price in prices.items()}, whole
+        return {}, 0
+
+    def node_slices(self):
+        as_of = self.as_of([batch.heartbeat_namespace for batch in self.batches])
+        as_of = as_of or max((each[-1].time for each in self._all("Node")), default=0)
+        for sightings in self._all("Node"):
+            moments = moments_of(sightings) | self.price_changes | {batch.complete_at or 0 for batch in self.batches}
+            for start, end in cut(sightings[0].created, as_of, moments):
+                node = seen_at(sightings, start)
+                if start < self._removed([each for each in sightings if each.uid == node.uid]):
+                    names = {"cluster": self.cluster, "node": node.name, "node_labels": node.labels}
+                    per_hour = {"node_hours": 1, "cost": self._prices(node, start)[1]}
+                    yield Slice(start, end, names, per_hour | in_reported_units(node.allocatable, "allocatable_hours"))
+
+    def pod_slices(self):
+        for sightings in self._all("Pod"):
+            last = sightings[-1]
+            end = min(last.finished or self._removed(sightings), self.as_of([last.namespace]))
+            yield from self._slices(sightings, last.created, end, last.owner)
+        for sightings in self._all("Deployment"):
+            yield from self._slices(sightings, sightings[0].time, NEVER, ("Deployment", sightings[0].name))
+
+    def _slices(self, sightings, first, last, owner):
+        namespace, node_name = sightings[0].namespace, sightings[0].node
+        keys = (owner[0], namespace, owner[1]), ("Namespace", None, namespace), ("Node", None, node_name)
+        moments = moments_of(sightings).union(*(moments_of(self.by_name.get(key, [])) for key in keys))
+        moments |= {time // DAY * DAY for time in moments if time < self.pruned_before} | {self.pruned_before}
+        for start, end in cut(first, last, moments | self.price_changes):
+            pod, node = seen_at(sightings, start), seen_at(self.by_name.get(keys[2], []), start)
+            labels = pod.labels if pod.uid else pod.template_labels
+            of_workload, of_namespace = (self._own_labels_at(key, start) for key in keys[:2])
+            names = {
+                "cluster": self.cluster,
+                "namespace": namespace,
+                "kind": owner[0],
+                "name": owner[1],
+                "node": node_name,
+                "source": "observed" if pod.uid else "declared",
+                "labels": labels,
+                "workload_labels": of_workload,
+                "namespace_labels": of_namespace,
+                "inherited_labels": of_namespace | of_workload | labels,
+                "node_labels": node.labels if node else {},
+            }
+            prices, _ = self._prices(node, start)
+            for container, requests in requests_by_container(pod.size).items():
+                per_hour = Counter(in_reported_units(requests, "request_hours", pod.replicas))
+                for name, cost in costs(requests, prices).items():
+                    per_hour.update({f"{name}.cost": cost * pod.replicas, "cost": cost * pod.replicas})
+                per_hour["pod_hours"] = pod.replicas * (container == "app")
+                yield Slice(start, end, names | {"container": container}, +per_hour, node is not None)
+
+
+class SlicedFleet:
+    def __init__(self, batches, rules, pruned_before=0):
+        self.pods, self.nodes = [], []
+        for cluster in sorted({batch.cluster for batch in batches}):
+            own = [batch for batch in batches if batch.cluster == cluster]
+            facts = ClusterFacts(cluster, own, rules, pruned_before)
+            self.pods += facts.pod_slices()
+            self.nodes += facts.node_slices()
