@@ -77,6 +77,14 @@ paths:
           examples:
           - cpu=4,memory=16Gi
         required: false
+      - in: query
+        name: prices
+        description: For the monthly cost, in place of the cluster's stored prices.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
       responses:
         '422':
           $ref: '#/components/responses/Problem422'
@@ -205,12 +213,27 @@ paths:
           - cpu=4,memory=16Gi
         required: false
       - in: query
+        name: prices
+        description: For the monthly cost, in place of the cluster's stored prices.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
         name: max_increase
         description: Larger rises in total requests are listed in `exceeded`.
         schema:
           type: string
           examples:
           - cpu=2
+        required: false
+      - in: query
+        name: pass_uncounted
+        description: With `max_increase`, objects whose pods are not counted are no failure.
+        schema:
+          type: boolean
+          default: false
         required: false
       - in: query
         name: format
@@ -885,6 +908,11 @@ paths:
           - downward-needs-allocatable
           - downward-unknown-container
           - daemonset-nodes-unknown
+          - operator-adds-containers
+          - unknown-key
+          - gate-off-by-default
+          - steady-is-a-guess
+          - overhead-booked-twice
         required: false
       - in: query
         name: unbounded
@@ -2732,6 +2760,11 @@ components:
         counted:
           description: Whether it is in `totals`, which count each workload once.
           type: boolean
+        part:
+          description: Which of its object's pods these are, if it has several sets.
+          anyOf:
+          - type: string
+          - type: 'null'
         kind:
           type: string
         requests:
@@ -2793,12 +2826,18 @@ components:
           type: integer
         replicas:
           $ref: '#/components/schemas/Replicas'
+        claims:
+          description: What its DRA claims take of the node, if any.
+          type: object
+          additionalProperties:
+            type: string
       required:
       - document
       - namespace
       - name
       - workload
       - counted
+      - part
       - kind
       - requests
       - limits
@@ -2832,6 +2871,11 @@ components:
           type: object
           additionalProperties:
             type: string
+        max_requests:
+          description: With every autoscaler at its upper bound.
+          type: object
+          additionalProperties:
+            type: string
         peak_limits:
           type: object
           additionalProperties:
@@ -2840,6 +2884,7 @@ components:
       - requests
       - limits
       - peak_requests
+      - max_requests
       - peak_limits
     Calculation:
       type: object
@@ -2859,11 +2904,23 @@ components:
           type: object
           additionalProperties:
             type: integer
+        warnings:
+          description: About the body as a whole.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+        monthly_cost:
+          description: Null without prices.
+          anyOf:
+          - $ref: '#/components/schemas/MonthlyCost'
+          - type: 'null'
       required:
       - items
       - totals
       - quotas
       - skipped
+      - warnings
+      - monthly_cost
     CapacityFigures:
       type: object
       properties:
@@ -3290,6 +3347,26 @@ components:
       - after
       - requests
       - limits
+    CostChange:
+      description: Of the requests at rest, for 730 hours. A Job's pods count as if they always ran.
+      type: object
+      properties:
+        before:
+          type: number
+        after:
+          type: number
+        change:
+          type: number
+        currency:
+          description: That of the stored prices, if they were used.
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - before
+      - after
+      - change
+      - currency
     CoverageReply:
       type: object
       properties:
@@ -3333,7 +3410,7 @@ components:
       - previous
       - to
     DecidedBy:
-      description: '`running`, `init:NAME` or `pod-level`, by resource name.'
+      description: '`running`, `init:NAME`, `pod-level` or `pod-status`, by resource name.'
       type: object
       properties:
         requests:
@@ -3384,11 +3461,35 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Quota'
+        uncounted:
+          description: What may have changed outside the totals.
+          type: array
+          items:
+            $ref: '#/components/schemas/UncountedChange'
+        warnings:
+          description: About either body as a whole.
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+        monthly_cost:
+          description: Null without prices.
+          anyOf:
+          - $ref: '#/components/schemas/CostChange'
+          - type: 'null'
+        failures:
+          description: Why the change should not be deployed. Empty if it passes.
+          type: array
+          items:
+            type: string
       required:
       - items
       - totals
       - exceeded
       - quotas
+      - uncounted
+      - warnings
+      - monthly_cost
+      - failures
     DiffTotals:
       type: object
       properties:
@@ -3438,6 +3539,23 @@ components:
       - message
       - document
       - name
+    FigureChange:
+      type: object
+      properties:
+        path:
+          type: string
+        before:
+          anyOf:
+          - type: string
+          - type: 'null'
+        after:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - path
+      - before
+      - after
     Hold:
       description: One size reserved over a half-open interval.
       type: object
@@ -3523,6 +3641,20 @@ components:
       - skipped
       - errors
       - warnings
+    MonthlyCost:
+      description: Of the requests at rest, for 730 hours. A Job's pods count as if they always ran.
+      type: object
+      properties:
+        amount:
+          type: number
+        currency:
+          description: That of the stored prices, if they were used.
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - amount
+      - currency
     Node:
       description: The tables of `kubectl describe node`.
       type: object
@@ -3817,6 +3949,9 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/QuotaRefusal'
+        checked:
+          description: False if nothing in the body counts against it, so `holds` says nothing.
+          type: boolean
       required:
       - namespace
       - name
@@ -3825,6 +3960,7 @@ components:
       - holds_in_rollout
       - resources
       - refused
+      - checked
     QuotaRefusal:
       type: object
       properties:
@@ -3855,13 +3991,22 @@ components:
         holds_at_rest:
           type: boolean
         holds_in_rollout:
+          description: Whether no pod is refused.
           type: boolean
+        least_peak:
+          type: string
+          description: The least with which those rollouts complete, although slowed.
+        max:
+          type: string
+          description: With every autoscaler at its upper bound. It fails no quota.
       required:
       - hard
       - used
       - peak
       - holds_at_rest
       - holds_in_rollout
+      - least_peak
+      - max
     QuotaRowReply:
       description: One limit of one quota.
       type: object
@@ -3974,9 +4119,13 @@ components:
         peak:
           description: At the height of a rollout, without terminating pods.
           type: integer
+        max:
+          description: At its autoscaler's upper bound, or else the same as desired.
+          type: integer
       required:
       - desired
       - peak
+      - max
     Report:
       type: object
       properties:
@@ -4241,7 +4390,7 @@ components:
           - type: string
           - type: 'null'
         container_hours:
-          description: With the filter `container`, and in rows by container.
+          description: Only when grouped or filtered by container.
           type: number
         cost:
           description: Its own. Only when there are prices.
@@ -4653,6 +4802,11 @@ components:
           type: integer
         replicas:
           $ref: '#/components/schemas/Replicas'
+        claims:
+          description: What its DRA claims take of the node, if any.
+          type: object
+          additionalProperties:
+            type: string
       required:
       - id
       - cluster
@@ -4778,10 +4932,37 @@ components:
           type: object
           additionalProperties:
             type: string
+        max_requests:
+          description: With every autoscaler at its upper bound.
+          type: object
+          additionalProperties:
+            type: string
       required:
       - requests
       - limits
       - peak_requests
+      - max_requests
+    UncountedChange:
+      type: object
+      properties:
+        object:
+          description: Its kind, namespace and name.
+          type: string
+        status:
+          description: '`unknown` against a cluster, which stores no such objects.'
+          enum:
+          - added
+          - changed
+          - removed
+          - unknown
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/FigureChange'
+      required:
+      - object
+      - status
+      - changes
     WatchedNamespace:
       type: object
       properties:
@@ -4874,6 +5055,11 @@ components:
           type: integer
         replicas:
           $ref: '#/components/schemas/Replicas'
+        claims:
+          description: What its DRA claims take of the node, if any.
+          type: object
+          additionalProperties:
+            type: string
       required:
       - cluster
       - namespace
@@ -4931,6 +5117,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Notice'
+        monthly_cost:
+          description: Null without prices.
+          anyOf:
+          - $ref: '#/components/schemas/CostChange'
+          - type: 'null'
       required:
       - namespace
       - kind
@@ -4941,6 +5132,7 @@ components:
       - change
       - containers
       - warnings
+      - monthly_cost
     WorkloadListing:
       type: object
       properties:

@@ -17,7 +17,7 @@ from service.reports.dimensions import LABEL_FIELDS
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 # Scripts may read columns by position, so these come after all others, in this order.
-LAST_COLUMNS = (".unbounded_pod_hours", "coverage", "state", "unbounded", "warnings")
+LAST_COLUMNS = (".unbounded_pod_hours", "coverage", "state", "unbounded", "warnings", "replicas.max")
 PREFIXES = {"resources": "", **{field: f"{kind}:" for field, kind in LABEL_FIELDS.items()}}
 ROWS_AT_ONCE = 500
 

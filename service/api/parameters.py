@@ -11,6 +11,7 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 from service.billing.statements import parse_name
 from service.calculator.explanation import WARNING_CODES
+from service.calculator.prices import parse_prices
 from service.db.filters import Filters
 from service.errors import quoted
 from service.ingest.options import IngestOptions
@@ -19,9 +20,9 @@ from service.inventory.node_listing import NODE_ORDERS, parse_node_order
 from service.inventory.pod_states import STATES
 from service.inventory.pods import Origin
 from service.kube.breakdown import BreakdownOptions
+from service.kube.fields import MAX_REPLICAS
 from service.kube.names import parse_cluster, parse_namespace
 from service.kube.qos import QosClass
-from service.kube.replicas import MAX_REPLICAS
 from service.kube.resources import COMPUTE, parse_resources
 from service.kube.selectors import parse_selector
 from service.kube.times import parse_time
@@ -29,7 +30,6 @@ from service.kube.versions import Rules, parse_version
 from service.parsing.manifests import Defaults
 from service.reports import quotas
 from service.reports.dimensions import CHOICES, Dimension, parse_dimensions
-from service.reports.prices import parse_prices
 from service.reports.windows import STEPS, Window, read_window
 
 Arguments = dict[str, Any]
@@ -154,11 +154,13 @@ class CalculateParameters(ManifestParameters):
     status = _flag("`false` ignores the status of a resize.", True)
     missing_requests = Parsed(parse_resources, "Assumed for containers that request none.", "cpu=100m,memory=200Mi")
     allocatable = Parsed(parse_resources, "The node's size, for the Downward API.", "cpu=4,memory=16Gi")
+    prices = Parsed(parse_prices, "For the monthly cost, in place of the cluster's stored prices.", "cpu=0.03")
 
 
 class DiffParameters(CalculateParameters):
     cluster = Parsed(parse_cluster, "The cluster to compare with. Default `default`.", "prod")
     max_increase = Parsed(parse_resources, "Larger rises in total requests are listed in `exceeded`.", "cpu=2")
+    pass_uncounted = _flag("With `max_increase`, objects whose pods are not counted are no failure.", False)
     format = _choice(("json", "markdown", "table"), "Markdown suits a pull request.")
 
 

@@ -47,7 +47,7 @@ class OptionalFigures(TypedDict, total=False):
     idle_cost: Annotated[float, Meta(description="With `idle`: its part of what the nodes cost beyond their pods.")]
     shared_cost: Annotated[float, Meta(description="Its part of what the namespaces in `share` cost.")]
     total_cost: Annotated[float, Meta(description="The three together.")]
-    container_hours: Annotated[float, Meta(description="With the filter `container`, and in rows by container.")]
+    container_hours: Annotated[float, Meta(description="Only when grouped or filtered by container.")]
 
 
 class RowReply(GroupNames, OptionalFigures):

@@ -14,23 +14,23 @@ from service.reports.shares import IDLE_COST, SHARED_COST, shares_of_rows, share
 
 
 def total_row(lines: Lines, request: ReportRequest) -> ReportRow:
-    (row,) = _rows([lines.total()], lines, request, shares_of_total(request), request.filters.containers is not None)
+    (row,) = _rows([lines.total()], lines, request, shares_of_total(request))
     return row
 
 
 def group_rows(groups: Sequence[Group], lines: Lines, request: ReportRequest) -> list[ReportRow]:
     """Gives one row for the whole window of each group, in order of name."""
     by_name = ranked(groups, lambda group: group.names, lambda _: 0, Order(None, "cluster", descending=False))
-    return _rows(by_name, lines, request, shares_of_rows(request), request.is_by_container)
+    return _rows(by_name, lines, request, shares_of_rows(request))
 
 
-def _rows(
-    groups: Sequence[Group], lines: Lines, request: ReportRequest, shares: Sequence[str], by_container: bool
-) -> list[ReportRow]:
+def _rows(groups: Sequence[Group], lines: Lines, request: ReportRequest, shares: Sequence[str]) -> list[ReportRow]:
     def with_shares(group: Group) -> Group:
         figures = group.amount_seconds
         own = {name: each for name, each in figures.items() if name not in (IDLE_COST, SHARED_COST)}
         return replace(group, packed_amount_seconds=pack(own | {name: figures.get(name, [0]) for name in shares}))
 
     pricing = Pricing(None, lines.has_prices, lines.priced, flat=None)
-    return list(ReportRows(list(map(with_shares, groups)), request.window.edges(None), pricing, by_container))
+    return list(
+        ReportRows(list(map(with_shares, groups)), request.window.edges(None), pricing, request.is_by_container)
+    )

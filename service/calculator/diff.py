@@ -1,23 +1,37 @@
 """What a change to manifests will cost, per workload and per container."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import astuple, replace
 
-from service.calculator.calculation import Calculation, Totals, totals_of
-from service.calculator.explanation import Explanation
-from service.calculator.quotas import QuotaCheck
+from service.calculator.baseline import Baseline, WorkloadBefore, with_counts_kept
+from service.calculator.body import CalculatedBody
+from service.calculator.calculation import caveats, pods_of, tariff_of
+from service.calculator.calculator import CalculatedManifest
+from service.calculator.costs import CostChange, Tariff, Tariffs, monthly_cost
+from service.calculator.explanation import explain
+from service.calculator.ownership import is_live
+from service.calculator.quotas import Charged, QuotaCheck, check_quotas, quota_warnings
 from service.calculator.shapes import ContainerChange, container_changes, shape_of
+from service.calculator.totals import Pods, Totals, totals_of
+from service.calculator.uncounted_changes import UncountedChange, uncounted_changes
 from service.errors import WarningMessage
 from service.kube.owners import Workload
 from service.kube.pod import Resources
 from service.kube.quantity import ZERO, Quantity
 from service.kube.replicas import Replicas
 from service.kube.resources import ResourceList, difference
+from service.parsing.manifests import NODES_UNKNOWN
 
-PodsByWorkload = Mapping[Workload, Sequence[Explanation]]
+COUNT_ASSUMED, MAYBE_INJECTED = "count-assumed", "maybe-injected"
+ONLY_THE_BODY = WarningMessage(
+    "quota-partly-checked", "quotas count the body's workloads, and no others of the cluster"
+)
+
 ChangeKind = Literal["added", "removed", "changed", "unchanged"]
 
 
@@ -38,6 +52,7 @@ class WorkloadChange(Struct):
     change: Totals
     containers: list[ContainerChange]
     warnings: list[WarningMessage]
+    monthly_cost: Annotated[CostChange | None, Meta(description="Null without prices.")] = None
 
 
 class DiffTotals(Struct):
@@ -56,61 +71,137 @@ class Diff(Struct):
     totals: DiffTotals
     exceeded: dict[str, Excess]
     quotas: list[QuotaCheck]
+    uncounted: Annotated[list[UncountedChange], Meta(description="What may have changed outside the totals.")]
+    warnings: Annotated[list[WarningMessage], Meta(description="About either body as a whole.")]
+    monthly_cost: Annotated[CostChange | None, Meta(description="Null without prices.")]
+    failures: Annotated[list[str], Meta(description="Why the change should not be deployed. Empty if it passes.")] = []
 
 
-def by_workload(calculation: Calculation) -> PodsByWorkload:
-    workloads: dict[Workload, list[Explanation]] = defaultdict(list)
-    for item in calculation.items:
-        if item.counted:
-            workloads[Workload(item.namespace, item.workload.kind, item.workload.name)].append(item)
-    return dict(workloads)
+class _Sides(NamedTuple):
+    before: Sequence[Pods]
+    after: Sequence[Pods]
+    sources: Sequence[CalculatedManifest]  # of `after`
+    was: WorkloadBefore
 
 
-def diff(before: PodsByWorkload, calculation: Calculation, max_increase: ResourceList | None = None) -> Diff:
-    after = by_workload(calculation)
-    old, new = (_totals([pod for pods in side.values() for pod in pods]) for side in (before, after))
+def diff(
+    baseline: Baseline, body: CalculatedBody, max_increase: ResourceList, now: int, tariffs: Tariffs | None = None
+) -> Diff:
+    sides = _sides(baseline.workloads, body)
+    items = [_compare(workload, each) for workload, each in sides.items()]
+    old = _totals([pods for each in sides.values() for pods in each.before])
+    new = _totals([pods for each in sides.values() for pods in each.after])
     change = _change(old, new)
+    rises = {name: Excess(change.requests.get(name, ZERO), allowed) for name, allowed in max_increase.items()}
+    charged = [Charged(*pair) for each in sides.values() for pair in zip(each.sources, each.after, strict=True)]
+    finished = (
+        Charged(each, pods_of(each.manifest, explain(*each))) for each in body.applied if not is_live(each.manifest)
+    )
+    quotas = check_quotas(body.quotas, [*charged, *finished], now)
+    before = (
+        replace(each, message=f"before: {each.message}") for each in baseline.warnings if each not in body.warnings
+    )
+    warnings = [*body.warnings, *before, *quota_warnings(quotas)]
+    if baseline.uncounted is None and any(quota.checked for quota in quotas):
+        warnings.append(ONLY_THE_BODY)
+    cost = None
+    if tariffs:
+        costs = [_costs(each, tariffs) for each in sides.values()]
+        for item, (was, will_be, _) in zip(items, costs, strict=True):
+            item.monthly_cost = _cost_change(was, will_be, tariffs)
+        cost = _cost_change(sum(each[0] for each in costs), sum(each[1] for each in costs), tariffs)
+        warnings += caveats(tariff for *_, used in costs for tariff in used)
     return Diff(
-        items=[_compare(key, before.get(key, ()), after.get(key, ())) for key in {**after, **before}],
-        totals=DiffTotals(old, new, change),
-        exceeded={
-            name: Excess(change.requests[name], allowed)
-            for name, allowed in (max_increase or {}).items()
-            if change.requests.get(name, ZERO) > allowed
-        },
-        quotas=calculation.quotas,
+        items,
+        DiffTotals(old, new, change),
+        {name: rise for name, rise in rises.items() if rise.increase > rise.allowed},
+        quotas,
+        list(uncounted_changes(baseline.uncounted, body.uncounted)),
+        warnings,
+        cost,
     )
 
 
-def _compare(workload: Workload, before: Sequence[Explanation], after: Sequence[Explanation]) -> WorkloadChange:
-    was, now = _size(before), _size(after)
-    containers = container_changes(shape_of(before[-1]) if before else None, shape_of(after[-1]) if after else None)
+def _sides(running: Mapping[Workload, WorkloadBefore], body: CalculatedBody) -> dict[Workload, _Sides]:
+    sources: dict[Workload, list[CalculatedManifest]] = defaultdict(list)
+    for each in body.applied:
+        if is_live(each.manifest):
+            sources[each.manifest.workload].append(each)
+    sides = {}
+    for workload in {**sources, **running}:
+        own, before = sources[workload], running.get(workload, WorkloadBefore(()))
+        new = [pods_of(each.manifest, explain(*each)) for each in own]
+        sides[workload] = _Sides(*with_counts_kept(before, [each.manifest for each in own], new), own, before)
+    return sides
+
+
+def _compare(workload: Workload, sides: _Sides) -> WorkloadChange:
+    before, after = sides.before, sides.after
+    was, now, containers = _size(before), _size(after), list(_container_changes(sides))
     change = _change(_totals(before), _totals(after))
     status: ChangeKind
     if was is None or now is None:
         status = "added" if was is None else "removed"
     else:
         status = (
-            "changed" if containers or change != Totals({}, {}, {}) or was.replicas != now.replicas else "unchanged"
+            "changed" if containers or change.requests or change.limits or was.replicas != now.replicas else "unchanged"
         )
-    return WorkloadChange(*workload, status, was, now, change, containers, after[-1].warnings if after else [])
+    return WorkloadChange(*workload, status, was, now, change, containers, list(_warnings(sides, containers)))
 
 
-def _size(pods: Sequence[Explanation]) -> WorkloadSize | None:
-    if not pods:
+def _by_part(several: Sequence[Pods]) -> dict[str | None, Pods]:
+    """Of real pods, this gives the newest."""
+    return {each.part: each for each in several}
+
+
+def _container_changes(sides: _Sides) -> Iterator[ContainerChange]:
+    old, new = _by_part(sides.before), _by_part(sides.after)
+    if sides.was.observed and new and None not in new:  # real pods do not say which part they are
+        return
+    for part in new | old:
+        shapes = (shape_of(side[part].pod) if part in side else None for side in (old, new))
+        for change in container_changes(*shapes):
+            yield replace(change, container=f"{part}/{change.container}") if part else change
+
+
+def _warnings(sides: _Sides, containers: Sequence[ContainerChange]) -> Iterator[WarningMessage]:
+    own = dict.fromkeys(warning for each in _by_part(sides.after).values() for warning in each.pod.warnings)
+    yield from (each for each in own if each.code != NODES_UNKNOWN or sides.was.live is None)
+    runs = [each.replicas.desired for each in sides.after if sides.sources[0].manifest.finishes]
+    if sides.was.observed and len(runs) == 1 and runs[0] not in (0, 1, sides.was.live):
+        yield WarningMessage(
+            COUNT_ASSUMED, f"its pods do not show how many ran at once, so that is taken to be {runs[0]} too"
+        )
+    if sides.was.observed and sides.after and (gone := [c.container for c in containers if c.change == "removed"]):
+        effect = "if a webhook or an operator adds them, they will stay, and the change is that much larger"
+        yield WarningMessage(MAYBE_INJECTED, f"only the real pods have {', '.join(gone)}: {effect}")
+
+
+def _costs(sides: _Sides, tariffs: Tariffs) -> tuple[Fraction, Fraction, list[Tariff]]:
+    """The old pods are taken to be on the same nodes as the new."""
+    by_part = {each.manifest.part: tariff_of(tariffs, each.manifest) for each in sides.sources}
+    other = next(iter(by_part.values()), None) or tariffs.for_nodes({})
+    before, after = (
+        sum((monthly_cost([each], by_part.get(each.part, other).prices) for each in side), Fraction())
+        for side in (sides.before, sides.after)
+    )
+    return before, after, [other, *by_part.values()]
+
+
+def _cost_change(before: Fraction | int, after: Fraction | int, tariffs: Tariffs) -> CostChange:
+    return CostChange(float(before), float(after), float(after - before), tariffs.currency)
+
+
+def _size(several: Sequence[Pods]) -> WorkloadSize | None:
+    if not several:
         return None
-    replicas = Replicas(sum(pod.replicas.desired for pod in pods), sum(pod.replicas.peak for pod in pods))
-    return WorkloadSize(pods[-1].requests, pods[-1].limits, replicas, _totals(pods))
+    replicas = Replicas(*map(sum, zip(*(astuple(each.replicas) for each in several), strict=True)))
+    return WorkloadSize(several[-1].pod.requests, several[-1].pod.limits, replicas, _totals(several))
 
 
-def _totals(pods: Sequence[Explanation]) -> Totals:
-    totals = totals_of(pods)
-    return Totals(totals.requests, totals.limits, totals.peak_requests)
+def _totals(several: Sequence[Pods]) -> Totals:
+    return Totals(*astuple(totals_of(several))[: len(Totals.__struct_fields__)])
 
 
 def _change(old: Totals, new: Totals) -> Totals:
-    return Totals(
-        difference(new.requests, old.requests),
-        difference(new.limits, old.limits),
-        difference(new.peak_requests, old.peak_requests),
-    )
+    return Totals(*map(difference, astuple(new), astuple(old)))

@@ -21,7 +21,14 @@ from service.parsing.manifests import Manifest
 WARNING_CODES = (
     *("no-requests", "limit-not-a-ceiling", "init-dictates-reservation", "memory-in-millibytes"),
     *("unknown-resources-key", "unknown-runtime-class", "overhead-without-runtime-class", "resize-infeasible"),
-    *("field-ignored", "downward-needs-allocatable", "downward-unknown-container", "daemonset-nodes-unknown"),
+    *(
+        "field-ignored",
+        "downward-needs-allocatable",
+        "downward-unknown-container",
+        "daemonset-nodes-unknown",
+        "operator-adds-containers",
+    ),
+    *("unknown-key", "gate-off-by-default", "steady-is-a-guess", "overhead-booked-twice"),
 )
 
 Defaulted = Annotated[
@@ -59,7 +66,7 @@ class Numeric(Struct):
 
 
 class DecidedBy(Struct):
-    """`running`, `init:NAME` or `pod-level`, by resource name."""
+    """`running`, `init:NAME`, `pod-level` or `pod-status`, by resource name."""
 
     requests: dict[str, str]
     limits: dict[str, str]
@@ -92,6 +99,9 @@ class Explanation(Struct, kw_only=True):  # kw_only puts a subclass's names befo
     kubernetes: Annotated[str, Meta(description="Whose rules were used.")]
     calculator: Annotated[int, Meta(description="Rises when the same input would give another result.")]
     replicas: Replicas
+    claims: Annotated[ResourceList, Meta(description="What its DRA claims take of the node, if any.")] | UnsetType = (
+        UNSET
+    )
 
 
 def explain(manifest: Manifest, pod: Breakdown) -> Explanation:
@@ -119,6 +129,7 @@ def explain(manifest: Manifest, pod: Breakdown) -> Explanation:
         kubernetes=str(pod.rules),
         calculator=CALCULATOR_VERSION,
         replicas=manifest.replicas,
+        claims=ordered(pod.claims) or UNSET,
     )
 
 

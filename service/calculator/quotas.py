@@ -1,15 +1,18 @@
 """Whether a body's pods fit its ResourceQuotas."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
 from service.calculator.calculator import CalculatedManifest
-from service.errors import TooLargeError
+from service.calculator.totals import Pods
+from service.errors import TooLargeError, WarningMessage
 from service.kube.quantity import ZERO, Quantity
-from service.kube.quota import Quota, charge
+from service.kube.quota import Quota, charge, is_charged
+from service.kube.replicas import Replicas
 from service.parsing import limits
 
 
@@ -18,7 +21,9 @@ class QuotaResource(Struct):
     used: Annotated[Quantity, Meta(description="At rest.")]
     peak: Annotated[Quantity, Meta(description="With every workload at the height of a rollout.")]
     holds_at_rest: bool
-    holds_in_rollout: bool
+    holds_in_rollout: Annotated[bool, Meta(description="Whether no pod is refused.")]
+    least_peak: Annotated[Quantity, Meta(description="The least with which those rollouts complete, although slowed.")]
+    max: Annotated[Quantity, Meta(description="With every autoscaler at its upper bound. It fails no quota.")]
 
 
 class QuotaRefusal(Struct):
@@ -35,35 +40,60 @@ class QuotaCheck(Struct):
     holds_in_rollout: bool
     resources: dict[str, QuotaResource]
     refused: list[QuotaRefusal]
+    checked: Annotated[
+        bool, Meta(description="False if nothing in the body counts against it, so `holds` says nothing.")
+    ]
 
 
-def check_quotas(quotas: Sequence[Quota], groups: Sequence[CalculatedManifest]) -> list[QuotaCheck]:
-    by_namespace: dict[str, list[CalculatedManifest]] = defaultdict(list)
-    for group in groups:
-        by_namespace[group.manifest.workload.namespace].append(group)
-    if sum(len(by_namespace[quota.namespace]) for quota in quotas) > limits.QUOTA_CHECKS:
+class Charged(NamedTuple):
+    source: CalculatedManifest
+    pods: Pods
+
+
+def check_quotas(quotas: Sequence[Quota], charged: Iterable[Charged], now: int) -> list[QuotaCheck]:
+    by_namespace: dict[str, list[Charged]] = defaultdict(list)
+    for each in charged:
+        by_namespace[each.source.manifest.workload.namespace].append(each)
+    latest = {(quota.namespace, quota.name): quota for quota in quotas}.values()
+    if sum(len(by_namespace[quota.namespace]) for quota in latest) > limits.QUOTA_CHECKS:
         raise TooLargeError("the body has too many ResourceQuotas for its number of pods: send one namespace at a time")
-    return [_check_quota(quota, by_namespace[quota.namespace]) for quota in quotas]
+    return [_check_quota(quota, by_namespace[quota.namespace], now) for quota in latest]
 
 
-def _check_quota(quota: Quota, groups: list[CalculatedManifest]) -> QuotaCheck:
-    groups = [group for group in groups if quota.matches(group.manifest.pod.spec, group.breakdown)]
+def quota_warnings(checks: Iterable[QuotaCheck]) -> Iterator[WarningMessage]:
+    for check in checks:
+        if not check.checked:
+            cause = "no counted pod is in its namespace and scopes" if check.resources else "it limits nothing of pods"
+            message = f"ResourceQuota {check.namespace}/{check.name} was checked against nothing: {cause}"
+            yield WarningMessage("quota-not-checked", message)
+
+
+def _check_quota(quota: Quota, charged: list[Charged], now: int) -> QuotaCheck:
+    charged = [each for each in charged if quota.matches(each.source.manifest.pod.spec, each.source.breakdown)]
     refused = [
         QuotaRefusal(manifest.document.kind, manifest.name, keys)
-        for manifest, breakdown in groups
-        if manifest.replicas.desired
-        and not manifest.document.is_observed_pod
-        and (keys := quota.unspecified(breakdown))
+        for (manifest, breakdown), pods in charged
+        if pods.replicas.max and not manifest.document.is_observed_pod and (keys := quota.unspecified(breakdown))
     ]
-    resources = {key: _check_resource(key, hard, groups) for key, hard in quota.hard.items()}
+    resources = {key: _check_resource(key, hard, charged, now) for key, hard in quota.hard.items()}
     at_rest = not refused and all(resource.holds_at_rest for resource in resources.values())
     in_rollout = not refused and all(resource.holds_in_rollout for resource in resources.values())
-    return QuotaCheck(quota.namespace, quota.name, at_rest and in_rollout, at_rest, in_rollout, resources, refused)
+    checked = bool(resources) and any(each.pods.replicas.max for each in charged)
+    return QuotaCheck(
+        quota.namespace, quota.name, at_rest and in_rollout, at_rest, in_rollout, resources, refused, checked
+    )
 
 
-def _check_resource(key: str, hard: Quantity, groups: list[CalculatedManifest]) -> QuotaResource:
+def _check_resource(key: str, hard: Quantity, charged: list[Charged], now: int) -> QuotaResource:
     """Sums one key's charges. The peak has every workload in a rollout at once, as after a change to all of them."""
-    charges = [(charge(key, breakdown), manifest.replicas) for manifest, breakdown in groups]
-    used = sum((each * replicas.desired for each, replicas in charges), ZERO)
-    peak = sum((each * replicas.peak for each, replicas in charges), ZERO)
-    return QuotaResource(hard, used, peak, holds_at_rest=not used > hard, holds_in_rollout=not peak > hard)
+    several = [pods for (manifest, _), pods in charged if is_charged(key, manifest.metadata, manifest.lifecycle, now)]
+    # One that is scaled to zero must have room for its first pod.
+    woken = (
+        each._replace(replicas=Replicas(1, 1)) if each.replicas.max and not each.replicas.desired else each
+        for each in several
+    )
+    rollouts = [each.in_rollout(partial(charge, key)) for each in woken]
+    used = sum((charge(key, each.pod) * each.replicas.desired for each in several), ZERO)
+    most = sum((charge(key, each.pod) * each.replicas.max for each in several), ZERO)
+    peak, least_peak = (sum((each[index] for each in rollouts), ZERO) for index in (0, 1))
+    return QuotaResource(hard, used, peak, not used > hard, not peak > hard, least_peak, most)

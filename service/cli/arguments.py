@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from service.errors import InvalidError
+from service.parsing.kustomizations import FILE_NAMES as KUSTOMIZATION_NAMES
 
 STANDARD_INPUT = "-"
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
@@ -46,7 +47,7 @@ def files_in(names: Iterable[str]) -> Iterator[str]:
         found = [
             str(path)
             for path in sorted(folder.rglob("*"))
-            if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+            if (path.name.lower().removesuffix(".gz").endswith(SUFFIXES) or path.name in KUSTOMIZATION_NAMES)
             and path.is_file()
             and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         ]

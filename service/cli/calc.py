@@ -1,32 +1,35 @@
 """`podledger calc`"""
 
 import sys
-from bisect import bisect_right
+import time
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import click
 import msgspec
 
+from service.calculator.baseline import baseline_of
+from service.calculator.body import calculate_body
 from service.calculator.calculation import Calculation, calculate
-from service.calculator.diff import Diff, by_workload, diff
-from service.cli.arguments import FILES_HELP, STANDARD_INPUT, ParsedBy, files_in, whole_number
+from service.calculator.costs import Tariffs
+from service.calculator.diff import Diff, diff
+from service.calculator.gate import failures
+from service.calculator.prices import Prices, parse_prices
+from service.cli.arguments import FILES_HELP, ParsedBy, whole_number
+from service.cli.calc_input import read_with
 from service.cli.command import Command
-from service.errors import FieldError, InvalidError, PodledgerError
+from service.errors import InvalidError
 from service.json_codec import to_json
 from service.kube.breakdown import BreakdownOptions
-from service.kube.replicas import MAX_REPLICAS
+from service.kube.fields import MAX_REPLICAS
 from service.kube.resources import ResourceList, parse_resources
 from service.kube.versions import Rules, parse_version
-from service.parsing.body import gunzip
-from service.parsing.documents import ParsedBody
 from service.parsing.manifests import Defaults
 from service.rendering.calculation import calculation_sections
 from service.rendering.diff import diff_sections
-from service.rendering.sections import as_markdown, as_text
+from service.rendering.sections import as_markdown, as_text, printable
 
-EXITS_HELP = "Exits with 1 if a quota does not hold or --max-increase is passed, and with 2 for bad input."
+EXITS_HELP = "Exits with 1 if a quota or --max-increase does not hold or cannot be checked, and with 2 for bad input."
 
 resources_option = partial(click.option, type=ParsedBy(parse_resources), default=dict, metavar="cpu=N,memory=N")
 
@@ -36,7 +39,19 @@ resources_option = partial(click.option, type=ParsedBy(parse_resources), default
 @click.option(
     "--against", multiple=True, metavar="FILE", help="the old manifests, to print the change; may be repeated"
 )
+# No long form: --kustomize would make --k and --ku ambiguous.
+@click.option("-k", "kustomize", is_flag=True, help="render each folder that has a kustomization, with kubectl")
 @resources_option("--max-increase", help="with --against, fail if total requests rise by more")
+@click.option(
+    "--pass-uncounted", is_flag=True, help="with --max-increase, pass changes to objects that are not counted"
+)
+@click.option(
+    "--prices",
+    type=ParsedBy(parse_prices),
+    default=dict,
+    metavar="cpu=N,memory=N",
+    help="per core-hour and GiB-hour, for the monthly cost",
+)
 @click.option("-o", "--output", type=click.Choice(["table", "json", "markdown"]), default="table")
 @click.option(
     "--kubernetes",
@@ -55,7 +70,10 @@ resources_option = partial(click.option, type=ParsedBy(parse_resources), default
 def calc_command(
     files: Sequence[str],
     against: Sequence[str],
+    kustomize: bool,
     max_increase: ResourceList,
+    pass_uncounted: bool,
+    prices: Prices,
     output: str,
     kubernetes: Rules,
     namespace: str,
@@ -69,52 +87,22 @@ def calc_command(
     if max_increase and not against:
         raise InvalidError("needs --against", "--max-increase")
     options = BreakdownOptions(kubernetes, overhead, status, missing_requests, allocatable)
-    defaults = Defaults(namespace, name, nodes)
+    read = partial(calculate_body, options=options, defaults=Defaults(namespace, name, nodes))
+    body, now, tariffs = read_with(files, read, kustomize=kustomize), int(time.time()), Tariffs.flat(prices)
     result: Calculation | Diff
-    result = calculation = _calculate(files, options, defaults)
     if against:
-        before = by_workload(_calculate(against, options, defaults, may_be_blank=True))
-        result = diff(before, calculation, max_increase)
+        baseline = baseline_of(read_with(against, read, may_be_blank=True, kustomize=kustomize))
+        result = diff(baseline, body, max_increase, now, tariffs)
+        result.failures += failures(result, max_increase, pass_uncounted=pass_uncounted)
+    else:
+        result = calculate(body, now, tariffs)
     if output == "json":
         print(msgspec.json.format(to_json(result).decode()))
     else:
         sections = diff_sections(result) if isinstance(result, Diff) else calculation_sections(result)
         print((as_markdown if output == "markdown" else as_text)(sections), end="")
 
-    failures = [f"ResourceQuota {q.namespace}/{q.name} does not hold" for q in result.quotas if not q.holds]
-    if isinstance(result, Diff):
-        failures += [f"{name} requests rise by more than {excess.allowed}" for name, excess in result.exceeded.items()]
-    for failure in failures:
-        print(f"podledger: {failure}", file=sys.stderr)
-    return 1 if failures else 0
-
-
-def _calculate(
-    names: Sequence[str], options: BreakdownOptions, defaults: Defaults, *, may_be_blank: bool = False
-) -> Calculation:
-    """Calculates all files as one body, so that a LimitRange in one applies to the pods in another."""
-    parsed, files, starts = ParsedBody(), list(files_in(names)), []
-    try:
-        for name in files:
-            starts.append(len(parsed.documents))
-            # A blank file among others is an empty template, and a blank old side is a first deployment.
-            if (body := _read(name)).strip() or not (may_be_blank or len(files) > 1):
-                parsed.read(body)
-        return calculate(parsed, options, defaults)
-    except PodledgerError as failure:
-        raise InvalidError([_in_its_file(error, files, starts) for error in failure.errors]) from None
-
-
-def _read(name: str) -> bytes:
-    try:
-        body = sys.stdin.buffer.read() if name == STANDARD_INPUT else Path(name).read_bytes()
-    except OSError as error:
-        raise InvalidError(error.strerror or "cannot be read") from None
-    return gunzip(body) if name.endswith(".gz") else body
-
-
-def _in_its_file(error: FieldError, files: list[str], starts: list[int]) -> FieldError:
-    index = len(starts) - 1 if error.document is None else bisect_right(starts, error.document) - 1
-    if error.document is not None:
-        error = msgspec.structs.replace(error, document=error.document - starts[index])
-    return FieldError("standard input" if files[index] == STANDARD_INPUT else files[index], str(error))
+    reasons = result.failures if isinstance(result, Diff) else list(failures(result))
+    for reason in reasons:
+        print(f"podledger: {printable(reason)}", file=sys.stderr)
+    return 1 if reasons else 0

@@ -11,7 +11,7 @@ from service.cli.client_options import token_option, url_option
 from service.cli.command import Command
 from service.cli.push_output import ProgressBar, print_message, print_result
 from service.client.api import ServiceClient
-from service.kube.replicas import MAX_REPLICAS
+from service.kube.fields import MAX_REPLICAS
 from service.kube.times import parse_time
 from service.push.input_files import InputFile
 from service.push.run import PushOptions, push

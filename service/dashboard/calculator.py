@@ -4,7 +4,10 @@ from typing import Any
 
 from flask import render_template, request
 
-from service.calculator.calculation import Totals, calculate
+from service.api.request_context import context
+from service.calculator.body import calculate_body
+from service.calculator.calculation import calculate
+from service.calculator.totals import Totals
 from service.dashboard.tables import Cell, Table
 from service.dashboard.units import in_units, readable
 from service.errors import InvalidError, PodledgerError
@@ -37,7 +40,8 @@ def calculator() -> str:
     text, version = request.form.get("manifests", EXAMPLE), request.values.get("kubernetes", str(Rules()))
     outcome: dict[str, Any]
     try:
-        calculation = calculate(ParsedBody().read(text.encode()), BreakdownOptions(_rules(version)), Defaults())
+        body = calculate_body(ParsedBody().read(text.encode()), BreakdownOptions(_rules(version)), Defaults())
+        calculation = calculate(body, context().now)
         outcome = {
             "calculation": calculation,
             "drawn": calculation.items[:MAX_DRAWN],

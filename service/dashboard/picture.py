@@ -60,6 +60,14 @@ def _picture(pod: Explanation, resource: str) -> Picture:
     decider, reserved = pod.decided_by.requests[resource], pod.requests[resource]
     overhead = _StackPart("overhead", "overhead", pod.overhead.get(resource, ZERO))
     stacks = list(_stacks(pod, resource))
+    if claimed := (pod.claims or {}).get(resource):
+        part = _StackPart("DRA claims", "extra", claimed)
+        stacks = [
+            s if s.key == "pod-level" else s._replace(total=s.total + claimed, parts=[*s.parts, part]) for s in stacks
+        ]
+    if decider == "pod-status":
+        held = reserved - overhead.quantity
+        stacks.append(_Stack(decider, "pod status", held, [_StackPart("pod status", "extra", held)]))
     widest = max(reserved, *(sum((part.quantity for part in stack.parts), overhead.quantity) for stack in stacks))
     bars = []
     for stack in stacks:
@@ -72,7 +80,7 @@ def _picture(pod: Explanation, resource: str) -> Picture:
         bars.append(
             Bar(stack.label, readable(resource, stack.total + overhead.quantity), stack.key == decider, segments)
         )
-    reasons = {"running": "what runs together", "pod-level": "the pod-level request"}
+    reasons = {"running": "what runs together", "pod-level": "the pod-level request", "pod-status": "the pod's status"}
     reason = reasons.get(decider) or f"init container {decider.removeprefix('init:')}, even after it has finished"
     reason += ", plus overhead" if overhead.quantity else ""
     line = 100 * reserved.nanos / widest.nanos

@@ -23,12 +23,14 @@ from service.ingest.records import (
 )
 from service.ingest.redacted_text import metadata_and_spec
 from service.json_codec import canonical_json, to_json
-from service.kube.breakdown import Breakdown
+from service.kube.breakdown import POD_STATUS, Breakdown
 from service.kube.pod import SIDES, Requirements
+from service.kube.resources import ResourceList
 from service.kube.versions import Rules
 from service.parsing.contents import DocumentErrors
 from service.parsing.documents import Document
-from service.parsing.manifests import Defaults, Manifest, read_manifest
+from service.parsing.manifests import Defaults, Manifest, Manifests, read_manifests
+from service.parsing.scaling import Scaling
 
 MAX_CACHED = 10_000
 MAX_CACHED_BYTES = 8_000
@@ -45,23 +47,35 @@ def add_records(
     calculator: Calculator,
     defaults: Defaults,
     errors: DocumentErrors,
+    scaling: Scaling | None = None,
 ) -> Counter[str]:
-    """Adds a record for each document, as seen at its time. Counts, by kind, the templates that a controller owns."""
-    owned: Counter[str] = Counter()
+    """Adds a record for each document, as seen at its time. Counts, by kind, the objects that are not stored."""
+    skipped: Counter[str] = Counter()
     for document, time in documents:
         try:
-            manifest = read_manifest(document, defaults, time)
+            manifests = read_manifests(document, defaults, time, scaling)
+            if len(manifests.found) != 1:
+                skipped[document.kind] += 1
+                writes.warnings.append(_not_declared(document, manifests))
+                continue
+            (manifest,) = manifests.found
             if manifest.owned and manifest.errors:
                 raise InvalidError(manifest.errors)
             if manifest.owned:
-                owned[document.kind] += 1
+                skipped[document.kind] += 1
             elif document.is_observed_pod:
                 writes.observed.append(_observed_pod(manifest, time, calculator))
             else:
                 writes.declared.append(_declared_workload(manifest, time, calculator))
         except InvalidError as error:
             errors.add(document, error)
-    return owned
+    return skipped
+
+
+def _not_declared(document: Document, manifests: Manifests) -> WarningMessage:
+    cause = "has several sets of pods" if manifests.found else "has no pod template here"
+    message = f"this {document.kind} {cause}, so it is not stored: its pods count once they are seen"
+    return WarningMessage("not-declared", str(FieldError(None, message, document.index, document.name)))
 
 
 def _observed_pod(manifest: Manifest, time: int, calculator: Calculator) -> ObservedPod:
@@ -91,13 +105,14 @@ def _declared_workload(manifest: Manifest, time: int, calculator: Calculator) ->
     stored = _stored_breakdown(manifest, breakdown)
     _check_size(stored, pods=manifest.replicas.desired)
     text = ItemText(*metadata_and_spec(document), stored.explanation)
+    workload = (*manifest.runs_as, manifest.workload)[0]  # so that its pods take its place
     return DeclaredWorkload(
         time=time,
-        workload=manifest.workload,
+        workload=workload,
         name=manifest.name,
         labels=canonical_json(manifest.labels),
         text=text,
-        template_digest=template_digest(manifest.workload, text, declared=True),
+        template_digest=template_digest(workload, text, declared=True),
         breakdown=stored,
         deleted=document.event == "DELETED",
         replicas=manifest.replicas.desired,
@@ -145,14 +160,21 @@ def _size_text(size: Size, shape: Shape) -> SizeText:
 
 
 def _shape_digest(breakdown: Breakdown) -> bytes:
+    def exact(resources: ResourceList) -> list[tuple[str, int]]:
+        return sorted((name, quantity.nanos) for name, quantity in resources.items())
+
     def numbers(block: Requirements) -> list[object]:
-        return [sorted((name, quantity.nanos) for name, quantity in block.side(side).items()) for side in SIDES]
+        return [exact(block.side(side)) for side in SIDES]
 
     # App containers run together, so their order is no part of the shape.
     in_order = sorted(breakdown.containers, key=lambda c: c.name if c.role == "app" else "")
-    values = (
+    values: list[object] = [
         [(c.name, c.role, numbers(c)) for c in in_order],
         breakdown.pod_level and numbers(breakdown.pod_level),
-        sorted((name, quantity.nanos) for name, quantity in breakdown.overhead.items()),
-    )
+        exact(breakdown.overhead),
+    ]
+    # Only where those do not imply the totals, so that every other shape keeps its stored digest.
+    totals = breakdown.requests, breakdown.limits
+    if breakdown.claims or any(POD_STATUS in total.decided_by.values() for total in totals):
+        values.append([exact(total.reserved) for total in totals])
     return digest(msgspec.json.encode(values))

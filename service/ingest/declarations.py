@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import msgspec
 from sqlalchemy import BigInteger, Connection, Text, cast, func, literal, select, true, update
 from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db import bulk, holds, tables
 from service.db.clusters import ClusterRow
+from service.db.item_texts import ItemText
 from service.db.shared_rows import digest
 from service.db.tables import declarations, items, workloads
 from service.history.holds import Declaration, Hold, declared_holds
@@ -24,7 +26,7 @@ def declare(
     """Stores the manifests, and gives their item ids. The same manifest is the same item, however often it comes."""
     if not declared:
         return []
-    keys = [(ids.workload, digest(manifest.text.joined())) for manifest, ids in declared]
+    keys = [(ids.workload, _item_digest(manifest.text)) for manifest, ids in declared]
     item_ids = _item_ids(connection, cluster.id, dict(zip(keys, declared, strict=True)))
     made = []
     for key, (manifest, ids) in zip(keys, declared, strict=True):
@@ -34,6 +36,16 @@ def declare(
         made.append((ids.workload, Declaration(manifest.time) if manifest.deleted else held))
     _record(connection, cluster, made)
     return [item_ids[key] for key in keys]
+
+
+def _item_digest(text: ItemText) -> bytes:
+    """Leaves out what only a later release writes, so that an upgrade makes no new item of an unchanged result."""
+    explanation = msgspec.json.decode(text.explanation, type=dict[str, msgspec.Raw])
+    replicas = msgspec.json.decode(explanation["replicas"])
+    if replicas["max"] == replicas["desired"]:
+        del replicas["max"]
+    as_first_written = explanation | {"calculator": 1, "replicas": replicas}
+    return digest(text._replace(explanation=msgspec.json.encode(as_first_written)).joined())
 
 
 def _item_ids(

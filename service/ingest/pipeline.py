@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -26,6 +27,7 @@ from service.parsing.cluster_objects import read_cluster_object
 from service.parsing.contents import DocumentErrors, nothing_stored, sort_documents
 from service.parsing.documents import Document, ParsedBody
 from service.parsing.manifests import has_pods, is_storable
+from service.parsing.openshift_templates import with_templates_processed
 from service.parsing.snapshot_lists import SnapshotLists
 
 OWNED_TEMPLATE = "a controller owns this template, so it is not stored: send the owner"
@@ -53,6 +55,7 @@ class IngestResult(NamedTuple):
 
 def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> IngestReceipt:
     """Stores any number of objects, in one transaction."""
+    parsed = replace(parsed, documents=with_templates_processed(parsed.documents))
     time, as_of, writes, written, remembered, skipped, warnings, errors = _store(context, parsed, options)
     sighted = len({pod.uid for pod in writes.observed} - written.pruned.left_out)
     return IngestReceipt(
@@ -72,6 +75,7 @@ def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> Inge
             *_stale_dump(parsed, writes, options, context.now),
             *written.pruned.warnings(),
             *warnings,
+            *writes.warnings,
             *([nothing_stored(skipped, bool(errors))] if writes.is_empty else []),
             *(warning for declared in writes.declared for warning in declared.warnings),
         ],
@@ -83,7 +87,7 @@ def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> t
     if (count := sum(map(has_pods, parsed.documents))) != 1:
         advice = "send several to POST /v1/ingest" if count else "send a Pod or an object with a pod template"
         raise InvalidError(f"the body must hold exactly one pod or manifest, and it holds {count}: {advice}")
-    stored = _store(context, parsed, options, refuse_owned=True)
+    stored = _store(context, parsed, options, must_store=True)
     pruned = stored.written.pruned
     if pruned.left_out:
         raise InvalidError(pruned.warnings()[0].message)
@@ -91,7 +95,7 @@ def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> t
     return item_id, [*_stale_dump(parsed, stored.writes, options, context.now), *pruned.warnings()]
 
 
-def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refuse_owned: bool = False) -> IngestResult:
+def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, must_store: bool = False) -> IngestResult:
     token_checks.require_own_documents(context.grant, parsed.documents, options)
     time, errors = checked_time(options.observed_at, context.now), DocumentErrors()
 
@@ -116,14 +120,15 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, refu
     def compute(documents: list[SeenDocument], known: Mapping[str, KnownPod]) -> list[SeenDocument]:
         """Adds the records of the documents that tell something new to `writes`, and gives the others."""
         unchanged, changed = _split_unchanged(documents, known)
-        owned = add_records(writes, changed, calculator, options.defaults, errors)
+        not_stored = add_records(writes, changed, calculator, options.defaults, errors, contents.scaling)
         templates = [seen for seen in changed if seen[0].kind != "Pod" and not errors.has(seen[0])]
         _add_objects(writes, [seen for seen in templates if seen[0].name], options, errors)
-        if owned and refuse_owned:
-            errors.add(contents.with_pods[0], InvalidError(OWNED_TEMPLATE, "metadata.ownerReferences"))
+        if not_stored and must_store:
+            refusal = InvalidError(OWNED_TEMPLATE, "metadata.ownerReferences")
+            errors.add(contents.with_pods[0], InvalidError(writes.warnings[0].message) if writes.warnings else refusal)
         if not options.skip_errors:
             errors.raise_if_any()
-        contents.without_pods += owned
+        contents.without_pods += not_stored
         return unchanged
 
     unchanged, known = compute(with_pods, stored.pods), stored.pods

@@ -73,6 +73,7 @@ class PendingWrites:
     declared: list[DeclaredWorkload] = field(default_factory=list)
     cluster_objects: list[tuple[ClusterObject, int]] = field(default_factory=list)  # likewise
     object_lists: list[ObjectList] = field(default_factory=list)
+    warnings: list[WarningMessage] = field(default_factory=list)  # about what is left out
     heartbeats: list[int] = field(default_factory=list)
     snapshot: Snapshot | None = None
     namespaces: NameFilter = None  # all that the sender watches, or None for the whole cluster

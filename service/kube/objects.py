@@ -26,6 +26,7 @@ class Metadata(Wire):
     uid: str | None = None
     creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
+    deletion_grace_period_seconds: Any = None
     labels: dict[str, str | None] | None = None
     annotations: dict[str, str | None] | None = None
     owner_references: list[OwnerReference] | None = None
@@ -123,6 +124,7 @@ class PodSpec(Wire):
     volumes: list[Volume] | None = None
     os: PodOS | None = None
     node_name: str | None = None
+    node_selector: Any = None
     priority_class_name: str | None = None
     active_deadline_seconds: int | None = None
     affinity: Affinity | None = None
@@ -158,6 +160,26 @@ class ContainerStatus(Wire):
     allocated_resources: Any = None
 
 
+class ClaimMapping(Wire):
+    name: str | None = None
+    quantity: Any = None
+
+
+class ClaimOverhead(Wire):
+    name: str | None = None
+    per_pod: Any = None
+    per_container: Any = None
+
+
+class ClaimStatus(Wire):
+    """Without the claim's name, which differs between the pods of one template."""
+
+    containers: list[str] | None = None
+    resources: Any = None
+    mapping: list[ClaimMapping] | None = None
+    overhead: list[ClaimOverhead] | None = None
+
+
 class PodStatus(Wire):
     phase: str | None = None
     start_time: Any = None
@@ -166,6 +188,9 @@ class PodStatus(Wire):
     conditions: list[Condition] | None = None
     container_statuses: list[ContainerStatus] | None = None
     init_container_statuses: list[ContainerStatus] | None = None
+    resources: dict[str, Any] | None = None
+    allocated_resources: Any = None
+    node_allocatable_resource_claim_statuses: list[ClaimStatus] | None = None
 
     @property
     def finished(self) -> bool:

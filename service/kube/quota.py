@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from service.errors import FieldError, quoted
 from service.kube.breakdown import Breakdown
-from service.kube.objects import PodSpec, ResourceQuotaSpec, ScopeRequirement
-from service.kube.pod import Side
+from service.kube.lifecycle import Lifecycle
+from service.kube.objects import Metadata, PodSpec, ResourceQuotaSpec, ScopeRequirement
+from service.kube.pod import HasResources, Side, side_of
 from service.kube.quantity import ONE, ZERO, Quantity
 from service.kube.resources import (
     COMPUTE,
@@ -67,11 +68,19 @@ def read_quota(namespace: str, name: str, spec: ResourceQuotaSpec, errors: list[
     )
 
 
-def charge(key: str, pod: Breakdown) -> Quantity:
+def charge(key: str, pod: HasResources) -> Quantity:
     if (target := _target(key)) is None:
         return ONE
     side, name = target
-    return (pod.requests if side == "requests" else pod.limits).reserved.get(name, ZERO)
+    return side_of(pod, side).get(name, ZERO)
+
+
+def is_charged(key: str, metadata: Metadata, lifecycle: Lifecycle | None, now: int) -> bool:
+    """Every stored pod is in count/pods. The rest leave out those that finished, or are stuck past their grace."""
+    if key == "count/pods" or lifecycle is None:
+        return True
+    deadline, grace = lifecycle.deletion_deadline, metadata.deletion_grace_period_seconds
+    return not (lifecycle.finished or (deadline is not None and type(grace) is int and now > deadline + grace))
 
 
 def unit_of_key(key: str) -> Unit:

@@ -1,82 +1,126 @@
-"""How many pods a controller runs at rest, and at the height of a rollout."""
+"""How many pods a controller runs: at rest, at the height of a rollout, and at its autoscaler's most."""
 
-import re
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
-from service.errors import FieldError, WarningMessage, quoted
+from service.kube.fields import Fields
 
-MAX_REPLICAS = 1_000_000
-RUN_TO_COMPLETION = ("Job", "CronJob")
+ALL = "100%"
 
 
 class Replicas(Struct, frozen=True):
     desired: int
     peak: Annotated[int, Meta(description="At the height of a rollout, without terminating pods.")]
+    max: Annotated[int, Meta(description="At its autoscaler's upper bound, or else the same as desired.")] = 0
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "max", max(self.max, self.desired))
 
 
-def dig(value: Any, path: str) -> Any:
-    """The value at a dotted path in decoded JSON, or None."""
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """A controller's count, and how it replaces its pods. The default is one at a time, as a StatefulSet does."""
+
+    count: int | None  # None if the manifest leaves it to the cluster
+    surge: int | str = 0  # this and the next are pods, or a percentage
+    unavailable: int | str = 1
+    keeps_old: bool = False  # until all the new pods are there
+    bounds: tuple[int, int] | None = None  # of an autoscaler
+    per_node: bool = False
+
+    @property
+    def keeps_live_count(self) -> bool:
+        """Whether applying the manifest leaves the number of pods as it is."""
+        return self.count is None or self.bounds is not None
+
+    def replicas(self, live: int | None = None) -> Replicas:
+        """`live` is how many pods it has now, if that is known."""
+        least, most = self.bounds or (0, None)
+        known = live if live is not None and self.keeps_live_count else self.count
+        desired = (least if self.bounds else 1) if known is None else max(least, known)
+        return self.at_count(desired if most is None else min(desired, most))
+
+    def at_count(self, desired: int) -> Replicas:
+        surge = min(desired, _pods(self.surge, desired, round_up=True))  # at most one new pod beside each old one
+        return Replicas(desired, desired + surge, self.bounds[1] if self.bounds else 0)
+
+    def most_unavailable(self, desired: int) -> int:
+        """With no surge either, a Deployment takes one."""
+        allowed = _pods(self.unavailable, desired, round_up=self.per_node)
+        return min(desired, allowed or int(self.at_count(desired).peak == desired))
+
+    def times(self, factor: int) -> "Scale":
+        bounds = self.bounds and (self.bounds[0] * factor, self.bounds[1] * factor)
+        return self if factor == 1 else replace(self, count=self.replicas().desired * factor, bounds=bounds)
 
 
-def replicas_of(
-    kind: str, manifest: dict[str, Any], nodes: int | None, errors: list[FieldError], warnings: list[WarningMessage]
-) -> Replicas:
-    def count(path: str) -> int | None:
-        value = dig(manifest, path)
-        if value is None or (type(value) is int and 0 <= value <= MAX_REPLICAS):
-            return value
-        errors.append(
-            FieldError(path, f"{quoted(value)} must be a whole number from 0 to {MAX_REPLICAS}, without quotes")
-        )
-        return None
-
-    def surging(desired: int, path: str, default: str) -> Replicas:
-        value = default if dig(manifest, path) is None else dig(manifest, path)
-        if not isinstance(value, str):
-            surge = count(path) or 0
-        elif re.fullmatch(r"[0-9]{1,4}%", value):
-            surge = -(-desired * int(value[:-1]) // 100)
-        else:
-            errors.append(FieldError(path, f"{quoted(value)} must be a whole number, or a percentage such as 25%"))
-            surge = 0
-        if kind == "DaemonSet" or not desired:
-            surge = min(surge, desired)  # at most one new pod beside each old one
-        return Replicas(desired, desired + surge)
-
-    if kind in RUN_TO_COMPLETION:
-        job = "spec" if kind == "Job" else "spec.jobTemplate.spec"
-        at_once = _first(count(f"{job}.parallelism"), 1)
-        if (completions := count(f"{job}.completions")) is not None:
-            at_once = max(0, min(at_once, completions - (count("status.succeeded") or 0)))
-        if dig(manifest, "spec.suspend") is True or dig(manifest, f"{job}.suspend") is True:
-            at_once = 0
-        return Replicas(at_once, at_once)
-    if kind == "DaemonSet":
-        # `kubectl create --dry-run` and some charts write a status of zeros that no controller has seen.
-        reported = count("status.desiredNumberScheduled")
-        if not reported and not dig(manifest, "status.observedGeneration"):
-            reported = None
-        if reported is None and nodes is None:
-            warnings.append(WarningMessage("daemonset-nodes-unknown", "a DaemonSet is counted on 1 node: give nodes"))
-        desired = _first(reported, _first(nodes, 1))
-        if dig(manifest, "spec.updateStrategy.type") == "OnDelete":
-            return Replicas(desired, desired)
-        return surging(desired, "spec.updateStrategy.rollingUpdate.maxSurge", "0%")
-
-    desired = 0 if kind == "PodTemplate" else _first(count("spec.replicas"), 1)
-    if kind == "Deployment" and dig(manifest, "spec.strategy.type") != "Recreate":
-        return surging(desired, "spec.strategy.rollingUpdate.maxSurge", "25%")
-    if kind == "Rollout" and dig(manifest, "spec.strategy.blueGreen") is not None:
-        return Replicas(desired, 2 * desired)
-    if kind == "Rollout":
-        return surging(desired, "spec.strategy.canary.maxSurge", "25%")
-    return Replicas(desired, desired)
+def _pods(amount: int | str, desired: int, *, round_up: bool) -> int:
+    return amount if isinstance(amount, int) else (desired * int(amount[:-1]) + 99 * round_up) // 100
 
 
-def _first(value: int | None, otherwise: int) -> int:
-    return otherwise if value is None else value
+def at_once(count: int, most: int = 0) -> Scale:
+    """Of pods that run to their end, and so are never replaced by a rollout."""
+    return Scale(count, unavailable=ALL, bounds=(count, most) if most > count else None)
+
+
+def replicated(spec: Fields) -> Scale:
+    return Scale(spec.count("replicas"))
+
+
+def deployment(spec: Fields) -> Scale:
+    if spec.get("strategy.type") == "Recreate":
+        return Scale(spec.count("replicas"), unavailable=ALL)
+    return _rolling(spec, "strategy.rollingUpdate")
+
+
+def deployment_config(spec: Fields) -> Scale:
+    if spec.get("test") is True:  # which has pods only while it is deployed
+        return Scale(0)
+    return (
+        _rolling(spec, "strategy.rollingParams") if spec.get("strategy.type") in (None, "Rolling") else deployment(spec)
+    )
+
+
+def argo_rollout(spec: Fields) -> Scale:
+    canary, both = spec.at("strategy.canary"), Scale(spec.count("replicas"), ALL, 0, keeps_old=True)
+    steps = [step for _, step in canary.elements("steps")]
+    has_own_counts = any(step.get(name) is not None for step in steps for name in ("setCanaryScale", "experiment"))
+    if spec.get("strategy.blueGreen") is not None or has_own_counts:
+        return both
+    if canary.get("trafficRouting") is None:
+        return _rolling(spec, "strategy.canary")
+    if canary.get("dynamicStableScale") is not True:
+        return both
+    # The stable set shrinks only once a step's traffic has left it.
+    weights = (weight for step in steps if (weight := step.count("setWeight")) is not None)
+    whole = canary.count("trafficRouting.maxTrafficWeight") or 100
+    widest = max(after - before for before, after in pairwise((0, *weights, whole)))
+    return replace(both, surge=f"{min(-(-100 * widest // whole), 100)}%")
+
+
+def daemon_set(whole: Fields) -> Scale:
+    # `kubectl create --dry-run` and some charts write a status of zeros that no controller has seen.
+    reported = whole.count("status.desiredNumberScheduled")
+    count = reported if reported or whole.get("status.observedGeneration") else None
+    if whole.get("spec.updateStrategy.type") == "OnDelete":
+        return Scale(count, per_node=True)
+    update = whole.at("spec.updateStrategy.rollingUpdate")
+    surge = update.count_or_percentage("maxSurge", 0)
+    return Scale(count, surge, update.count_or_percentage("maxUnavailable", int(not surge)), per_node=True)
+
+
+def pods_of_job(spec: Fields, succeeded: int = 0) -> int:
+    """Gives how many pods a Job runs at once."""
+    parallelism, completions = spec.count_or("parallelism", 1), spec.count("completions")
+    if spec.get("suspend") is True:
+        return 0
+    return parallelism if completions is None else max(0, min(parallelism, completions - succeeded))
+
+
+def _rolling(spec: Fields, path: str) -> Scale:
+    surge, unavailable = (spec.at(path).count_or_percentage(name, "25%") for name in ("maxSurge", "maxUnavailable"))
+    return Scale(spec.count("replicas"), surge, unavailable)

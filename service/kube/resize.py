@@ -1,6 +1,7 @@
 """What containers hold during an in-place resize (KEP-1287), when spec and status disagree."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from service.errors import FieldError
 from service.kube.objects import Condition, ContainerStatus, PodStatus
@@ -10,10 +11,13 @@ from service.kube.versions import Rules
 
 RESIZE_PENDING = "PodResizePending"
 
+View = Literal["desired", "actuated", "allocated"]
+Views = dict[View, list[Container]]
+
 
 @dataclass(frozen=True, slots=True)
 class Reported:
-    """A container's status. None is a list that the kubelet has not reported."""
+    """The status of a container, or of the pod. None is a list that the kubelet has not reported."""
 
     allocated: ResourceList | None = None
     requests: ResourceList | None = None
@@ -33,6 +37,9 @@ def essentials(status: PodStatus) -> PodStatus:
         conditions=[Condition(c.type, None, c.reason) for c in status.conditions or () if c.type == RESIZE_PENDING],
         container_statuses=trimmed(status.container_statuses),
         init_container_statuses=trimmed(status.init_container_statuses),
+        resources=status.resources,
+        allocated_resources=status.allocated_resources,
+        node_allocatable_resource_claim_statuses=status.node_allocatable_resource_claim_statuses,
     )
 
 
@@ -42,17 +49,16 @@ def is_infeasible(status: PodStatus, rules: Rules) -> bool:
     return next((c.reason for c in status.conditions or () if c.type == RESIZE_PENDING), None) == "Infeasible"
 
 
-def views(
-    containers: list[Container], status: PodStatus, rules: Rules, errors: list[FieldError]
-) -> list[list[Container]]:
+def views(containers: list[Container], status: PodStatus, rules: Rules, errors: list[FieldError]) -> Views:
     """The ways to see the containers. The pod reserves the largest of their totals.
 
-    Before 1.37 there is one view, in which each container has the largest of its own numbers.
+    Before 1.37 there is only `desired`, in which each container has the largest of its own numbers.
     """
     reports = _read_statuses(status, errors)
     infeasible = is_infeasible(status, rules)
     if rules.resize != "per-sum":
-        return [[_own_largest(c, reports[c.name], infeasible, rules) if c.name in reports else c for c in containers]]
+        merged = [_own_largest(c, reports[c.name], infeasible, rules) if c.name in reports else c for c in containers]
+        return {"desired": merged}
     actuated, allocated = [], []
     for container in containers:
         report = reports.get(container.name, Reported())
@@ -62,7 +68,21 @@ def views(
         requests = booked if report.requests is None else report.requests
         limits = desired.limits if report.limits is None else report.limits
         actuated.append(replace(container, requests=requests, limits=limits))
-    return [actuated, allocated] if infeasible else [containers, actuated, allocated]
+    reported: Views = {"actuated": actuated, "allocated": allocated}
+    return reported if infeasible else {"desired": containers, **reported}
+
+
+def read_report(status: ContainerStatus | PodStatus, path: str, errors: list[FieldError]) -> Reported:
+    def read(value: object, key: str) -> ResourceList | None:
+        return None if value is None else as_stored(read_resources(value, f"{path}.{key}", errors))
+
+    resources = status.resources or {}
+    return Reported(
+        allocated=read(status.allocated_resources, "allocatedResources"),
+        requests=read(resources.get("requests"), "resources.requests"),
+        limits=read(resources.get("limits"), "resources.limits"),
+        actuated=status.resources is not None,
+    )
 
 
 def _own_largest(container: Container, report: Reported, infeasible: bool, rules: Rules) -> Container:
@@ -79,18 +99,9 @@ def _own_largest(container: Container, report: Reported, infeasible: bool, rules
 
 
 def _read_statuses(status: PodStatus, errors: list[FieldError]) -> dict[str | None, Reported]:
-    def read(value: object, path: str) -> ResourceList | None:
-        return None if value is None else as_stored(read_resources(value, path, errors))
-
-    reports = {}
     groups = {"containerStatuses": status.container_statuses, "initContainerStatuses": status.init_container_statuses}
-    for key, statuses in groups.items():
-        for index, one in enumerate(statuses or ()):
-            path, resources = f"status.{key}[{index}]", one.resources or {}
-            reports[one.name] = Reported(
-                allocated=read(one.allocated_resources, f"{path}.allocatedResources"),
-                requests=read(resources.get("requests"), f"{path}.resources.requests"),
-                limits=read(resources.get("limits"), f"{path}.resources.limits"),
-                actuated=one.resources is not None,
-            )
-    return reports
+    return {
+        one.name: read_report(one, f"status.{key}[{index}]", errors)
+        for key, statuses in groups.items()
+        for index, one in enumerate(statuses or ())
+    }

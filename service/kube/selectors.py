@@ -1,6 +1,7 @@
 """Label selectors, in kubectl's syntax (apimachinery `pkg/labels`)."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from service.errors import quoted
@@ -40,6 +41,20 @@ def parse_selector(text: str) -> tuple[Requirement, ...]:
     if not text.strip():
         return ()
     return tuple(_parse_requirement(part.strip()) for part in COMMA_OUTSIDE_PARENTHESES.split(text))
+
+
+def selects(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
+    return all(_matches(each, labels.get(each.key)) for each in selector)
+
+
+def _matches(requirement: Requirement, value: str | None) -> bool:
+    _, operator, values = requirement
+    if operator in ("<", ">"):
+        number = int(value) if value and re.fullmatch(r"[0-9]{1,18}", value) else None
+        return number is not None and (number < int(values[0]) if operator == "<" else number > int(values[0]))
+    return {"in": value in values, "notin": value not in values, "exists": value is not None, "absent": value is None}[
+        operator
+    ]
 
 
 def _parse_requirement(text: str) -> Requirement:

@@ -1,11 +1,12 @@
 """What a pod needs while it starts, as against afterwards. Kubernetes has no field for it, so annotations say."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from service.errors import FieldError, quoted
+from service.errors import FieldError, WarningMessage, quoted
 from service.kube.pod import Container
 from service.kube.resources import CPU, ResourceList, as_stored, name_problem, read_resources
 
@@ -45,7 +46,9 @@ def once_started(
     for key, text in annotations.items():
         at = f"{path}[{key}]"
         if key == CPU_BOOST:
-            by_container = _read_json(text, at, errors).get("initCPURequests")
+            boost = _read_json(text, at, errors)
+            # Once the boost is reverted, a request above the original is a later resize, which lasts.
+            by_container = None if boost.get("state") == "Reverted" else boost.get("initCPURequests")
             originals |= {name: {CPU: cpu} for name, cpu in read_resources(by_container, at, errors).items()}
         elif key.startswith(VPA_BOOST):
             originals[key.removeprefix(VPA_BOOST)] = read_resources(
@@ -61,6 +64,17 @@ def once_started(
         )
 
     return [unboosted(container) for container in containers]
+
+
+def guesses(containers: list[Container], annotations: dict[str, str]) -> Iterator[WarningMessage]:
+    """A warning for each container whose boost ends at a size that the pod does not show."""
+    for container in containers:
+        if f"{VPA_BOOST}{container.name}" in annotations:
+            yield WarningMessage(
+                "steady-is-a-guess",
+                f"the steady cpu of container {quoted(container.name)} is a guess, from its request before the boost: "
+                "VPA ends a boost at its recommendation, if it has one",
+            )
 
 
 def _read_json(text: str, path: str, errors: list[FieldError]) -> dict[str, Any]:

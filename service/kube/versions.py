@@ -10,6 +10,22 @@ from service.kube.resources import COMPUTE, is_hugepages
 
 OLDEST_MINOR = 27
 
+Gate = Literal[
+    "SidecarContainers",
+    "InPlacePodVerticalScaling",
+    "PodLevelResources",
+    "InPlacePodLevelResourcesVerticalScaling",
+    "DRANodeAllocatableResources",
+]
+# The first minor version that has each feature gate, and the first that turns it on by default.
+GATES: dict[Gate, tuple[int, int | None]] = {
+    "SidecarContainers": (28, 29),
+    "InPlacePodVerticalScaling": (27, 33),
+    "PodLevelResources": (32, 34),
+    "InPlacePodLevelResourcesVerticalScaling": (35, 36),
+    "DRANodeAllocatableResources": (36, None),
+}
+
 
 class Rules(Struct, frozen=True):
     """A field counts from the first version that has it, alpha included."""
@@ -19,10 +35,17 @@ class Rules(Struct, frozen=True):
     def __str__(self) -> str:
         return f"1.{self.minor}"
 
+    def has(self, gate: Gate) -> bool:
+        return self.minor >= GATES[gate][0]
+
+    def is_off_by_default(self, gate: Gate) -> bool:
+        on_from = GATES[gate][1]
+        return self.has(gate) and (on_from is None or self.minor < on_from)
+
     @property
     def sidecars(self) -> bool:
         """KEP-753."""
-        return self.minor >= 28
+        return self.has("SidecarContainers")
 
     @property
     def container_restart_policies(self) -> Literal["dropped", "sidecars-only", "all"]:
@@ -46,7 +69,22 @@ class Rules(Struct, frozen=True):
     @property
     def pod_level(self) -> bool:
         """KEP-2837."""
-        return self.minor >= 32
+        return self.has("PodLevelResources")
+
+    @property
+    def pod_level_resize(self) -> bool:
+        """KEP-5419."""
+        return self.has("InPlacePodLevelResourcesVerticalScaling")
+
+    @property
+    def node_allocatable_claims(self) -> bool:
+        """KEP-5517."""
+        return self.has("DRANodeAllocatableResources")
+
+    @property
+    def claim_mappings(self) -> bool:
+        """A claim's status has `mapping` and `overhead` instead of `resources`, and it adds to limits too."""
+        return self.minor >= 37
 
     def is_pod_level_resource(self, name: str) -> bool:
         return name in COMPUTE or (self.minor >= 33 and is_hugepages(name))

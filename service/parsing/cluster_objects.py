@@ -1,7 +1,6 @@
 """The objects around pods: Nodes, Namespaces, ResourceQuotas, LimitRanges, RuntimeClasses and workloads' labels."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from msgspec import Struct
 
@@ -37,26 +36,20 @@ class _RuntimeClass(Struct):
     overhead: Overhead | None = None
 
 
-class _Typed(Struct, rename="camel"):
-    api_version: Any = None
-
-
 _decode_limit_range = decoder(LimitRangeSpec, "spec")
 _decode_runtime_class = decoder(_RuntimeClass, "")
 _decode_node_status = decoder(NodeStatus, "status")
 _decode_quota = decoder(ResourceQuotaSpec, "spec")
 _decode_quota_status = decoder(ResourceQuotaStatus, "status")
-_decode_type = decoder(_Typed, "")
 
 
 def is_remembered(document: Document) -> bool:
     """Whether something is kept of an object without pods. Of a quota only the status is, and a manifest has none."""
-    if document.event in ("BOOKMARK", "ERROR"):
+    if document.event in ("BOOKMARK", "ERROR") or document.is_custom:
         return False
-    if document.kind in (NODE, NAMESPACE, RESOURCE_QUOTA):
-        is_core = "/" not in str(_decode_type(document.raw).api_version)  # operators have kinds of the same names
-        return is_core and (document.kind != RESOURCE_QUOTA or document.status != NULL or document.event == "DELETED")
-    return document.kind in POLICY_KINDS or has_only_labels(document)
+    if document.kind == RESOURCE_QUOTA:
+        return document.status != NULL or document.event == "DELETED"
+    return document.kind in (NODE, NAMESPACE, *POLICY_KINDS) or has_only_labels(document)
 
 
 def key_of(document: Document, default_namespace: str) -> ObjectKey:
@@ -92,7 +85,7 @@ def _read_body(document: Document, errors: list[FieldError]) -> object:
     def resources(value: object, path: str) -> ResourceList:
         return ordered(as_stored(read_resources(value, path, errors)))
 
-    match document.kind:
+    match "" if document.is_custom else document.kind:
         case "LimitRange":
             read_limit_range(document.name or "", spec := _decode_limit_range(document.spec), errors)
             return spec

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from service.errors import FieldError, InvalidError, WarningMessage
 from service.kube.cluster_objects import POLICY_KINDS, ClusterObject
+from service.kube.kinds.table import BUILT_IN
 from service.parsing import limits
 from service.parsing.cluster_objects import is_remembered, read_cluster_object
 from service.parsing.documents import Document
-from service.parsing.manifests import TEMPLATE_PATHS, has_pods
+from service.parsing.manifests import has_pods
+from service.parsing.scaling import Scaling, is_autoscaler
 
 NOTHING_STORED = "nothing-stored"
 
@@ -31,7 +33,7 @@ class DocumentErrors:
         return any(error.document == document.index for error in self._found)
 
     def in_order(self) -> list[FieldError]:
-        return sorted(self._found, key=lambda error: error.document or 0)
+        return sorted(dict.fromkeys(self._found), key=lambda error: error.document or 0)
 
     def raise_if_any(self) -> None:
         if self._found:
@@ -40,6 +42,7 @@ class DocumentErrors:
 
 @dataclass(slots=True)
 class Contents:
+    scaling: Scaling
     with_pods: list[Document] = field(default_factory=list)  # Pods, and objects with a pod template
     cluster_objects: list[Document] = field(default_factory=list)
     policies: list[ClusterObject] = field(default_factory=list)  # the LimitRanges and RuntimeClasses among those
@@ -48,29 +51,37 @@ class Contents:
 
 
 def sort_documents(documents: Iterable[Document], default_namespace: str, errors: DocumentErrors) -> Contents:
-    """Sorts the documents, and decodes the policies, which apply wherever they stand in the body."""
-    contents = Contents()
+    """Sorts the documents, and decodes the policies and autoscalers, which apply wherever they stand in the body."""
+    contents = Contents(Scaling(default_namespace))
     for document in documents:
-        if has_pods(document):
-            contents.with_pods.append(document)
-        elif document.event == "BOOKMARK":
-            contents.bookmarks.append(document)
-        else:
-            contents.without_pods[document.kind[:100]] += 1
-            if is_remembered(document):
-                try:
-                    if document.kind in POLICY_KINDS and (found := read_cluster_object(document, default_namespace)):
-                        contents.policies.append(found)
-                    contents.cluster_objects.append(document)
-                except InvalidError as error:
-                    errors.add(document, error)
+        try:
+            if has_pods(document):
+                contents.with_pods.append(document)
+                if not document.is_observed_pod:
+                    contents.scaling.add_workload(document)
+            elif document.event == "BOOKMARK":
+                contents.bookmarks.append(document)
+            else:
+                _add_other(contents, document, default_namespace)
+        except InvalidError as error:
+            errors.add(document, error)
     return contents
+
+
+def _add_other(contents: Contents, document: Document, default_namespace: str) -> None:
+    contents.without_pods[document.kind[:100]] += 1
+    if is_autoscaler(document):
+        contents.scaling.add_autoscaler(document)
+    elif is_remembered(document):
+        if document.kind in POLICY_KINDS and (found := read_cluster_object(document, default_namespace)):
+            contents.policies.append(found)
+        contents.cluster_objects.append(document)
 
 
 def nothing_stored(skipped: Counter[str], had_errors: bool) -> WarningMessage:
     """Says why a body left no trace. `skipped` counts, by kind, owned templates and objects with no pods."""
     reasons = ["the objects with pods had errors"] if had_errors else []
-    if owned := sorted(skipped.keys() & TEMPLATE_PATHS.keys()):
+    if owned := sorted(skipped.keys() & BUILT_IN.keys()):
         reasons.append(f"a controller owns each {' and '.join(owned)}, so send the owner instead")
     if others := skipped.total() - sum(skipped[kind] for kind in owned):
         reasons.append(f"{others:,} of the objects {'has' if others == 1 else 'have'} no pods and no pod template")

@@ -56,3 +56,6 @@ def _invalid(error: Exception, path: str) -> InvalidError:
         quote = mismatch[1] == "str" and mismatch[2] in ("int", "float", "bool")
         message = f"must be {expected}, not {got}" + (": put the value in quotes" if quote else "")
     return InvalidError(message, (path + place.removesuffix("`").removesuffix("[...]")).lstrip(".") or None)
+
+
+decode_object = decoder(dict[str, Any], "")

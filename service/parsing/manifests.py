@@ -1,7 +1,8 @@
 """Pods, and objects with a pod template, as typed values."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import msgspec
@@ -10,28 +11,28 @@ from msgspec import Raw, Struct
 from service.errors import FieldError, InvalidError, WarningMessage, quoted
 from service.kube import names
 from service.kube.breakdown import PodInput
+from service.kube.fields import Fields
+from service.kube.kinds.pod_sets import PodSet
+from service.kube.kinds.table import ANY_OTHER, BUILT_IN, BY_GROUP, BY_NAME, Kind
 from service.kube.lifecycle import Lifecycle, read_lifecycle
 from service.kube.objects import Metadata, PodSpec, PodStatus, PodTemplate
 from service.kube.owners import Workload, lasting_labels, workload_of
-from service.kube.replicas import RUN_TO_COMPLETION, Replicas, dig, replicas_of
+from service.kube.replicas import Replicas, Scale
 from service.kube.resize import essentials
 from service.kube.startup import ANNOTATION_PREFIXES
+from service.kube.unknown_keys import unknown_keys
 from service.parsing import limits
-from service.parsing.decoding import NULL, convert, decoder
+from service.parsing.decoding import NULL, convert, decode_object, decoder
 from service.parsing.documents import NO_KIND, Document
+from service.parsing.scaling import Scaling, borrowed_from
+from service.parsing.uncounted import UncountedObject, figures_in, uncounted_in, with_injected_proxies
 
-TEMPLATE_PATHS = {
-    **dict.fromkeys(
-        ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job"), "spec.template"
-    ),
-    "CronJob": "spec.jobTemplate.spec.template",
-    "PodTemplate": "template",
-}
-KNOWN_KINDS = {kind.lower(): kind for kind in ("Pod", *TEMPLATE_PATHS)}
+KNOWN_KINDS = {kind.lower(): kind for kind in ("Pod", *BUILT_IN)}
 WATCHED_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
 OWNED_RUNS = (("Job", "CronJob"), ("ReplicationController", "DeploymentConfig"))
 NEVER_READ = ("Secret", "ConfigMap", NO_KIND)
 ONE_POD = Replicas(1, 1)
+NODES_UNKNOWN = "daemonset-nodes-unknown"
 HELM_HOOK = "helm.sh/hook"
 MAX_NAME = 253
 STORABLE_RULE = f"must be up to {MAX_NAME} printable characters"
@@ -57,16 +58,31 @@ class Manifest(Struct, gc=False):
     errors: list[FieldError]  # that did not stop the reading. The calculator raises them together with its own
     node: str | None = None
     lifecycle: Lifecycle | None = None  # of a Pod
+    scale: Scale | None = None  # this and the rest are of a template
+    part: str | None = None  # which of its object's pods these are, if it has several sets
+    finishes: bool = False
+    runs_as: tuple[Workload, ...] = ()  # the workloads that its pods will belong to, as far as can be foreseen
+
+    @property
+    def own(self) -> Workload:
+        """The object itself, whatever owns it."""
+        return Workload(self.workload.namespace, self.document.kind, self.name)
 
     @property
     def owned(self) -> bool:
         """A template that a controller stamps out, such as a Deployment's ReplicaSet."""
-        return self.document.kind != "Pod" and self.metadata.controller is not None
+        return self.scale is not None and self.metadata.controller is not None
 
     @property
     def keeps_running(self) -> bool:
-        """False for a Job or a Helm hook, whose manifest does not say for how long it runs."""
-        return self.workload.kind not in RUN_TO_COMPLETION and HELM_HOOK not in (self.metadata.annotations or ())
+        """False if its manifest does not say for how long it runs, or if its pods could not take its place."""
+        is_foreseen = self.scale is None or bool(self.runs_as)
+        return is_foreseen and not self.finishes and HELM_HOOK not in (self.metadata.annotations or ())
+
+
+class Manifests(NamedTuple):
+    found: list[Manifest]
+    left_out: UncountedObject | None = None  # what else the object holds
 
 
 class _CustomPodSpec(Struct):
@@ -86,7 +102,6 @@ decode_metadata = decoder(Metadata, "metadata")
 _decode_fields = decoder(dict[str, Raw], "metadata")
 _decode_spec = decoder(PodSpec, "spec")
 _decode_status = decoder(PodStatus, "status")
-_decode_object = decoder(dict[str, Any], "")
 
 
 def _intended_kind(kind: str) -> str | None:
@@ -98,25 +113,33 @@ def _intended_kind(kind: str) -> str | None:
 
 def has_only_labels(document: Document) -> bool:
     """True for a workload as the collector sends it: from a cluster, and without its spec."""
-    return document.kind in WATCHED_KINDS and document.uid is not None and document.spec == NULL
+    return (
+        document.kind in WATCHED_KINDS and document.uid is not None and document.spec == NULL and not document.is_custom
+    )
 
 
 def has_pods(document: Document) -> bool:
     if document.event in ("BOOKMARK", "ERROR") or document.kind in NEVER_READ or has_only_labels(document):
         return False
-    if _intended_kind(document.kind):
-        return True
+    return (not document.is_custom and bool(_intended_kind(document.kind))) or _kind_of(document) is not None
+
+
+def _kind_of(document: Document) -> Kind | None:
+    """Finds how to count an object that is no Pod. One that the table lacks must have a pod template."""
+    if known := BY_GROUP.get((document.extension, document.kind)):
+        return known
     try:
-        return bool(_decode_custom(document.spec).template.spec.containers)
+        has_template = bool(_decode_custom(document.spec).template.spec.containers)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return False
+        return None
+    return BY_NAME.get(document.kind, ANY_OTHER) if has_template else None
 
 
-def read_manifest(document: Document, defaults: Defaults, seen_at: int) -> Manifest:
-    """Decodes a Pod or a pod template. Raises InvalidError for an error that stops the reading."""
+def read_manifests(document: Document, defaults: Defaults, seen_at: int, scaling: Scaling | None = None) -> Manifests:
+    """Decodes a Pod, or the pod templates of an object. Raises InvalidError for an error that stops the reading."""
     if len(document.raw) > limits.OBJECT_BYTES:
         raise InvalidError(f"is over {limits.OBJECT_BYTES // limits.MIB} MiB, which the API server would refuse too")
-    if (kind := _intended_kind(document.kind) or document.kind) != document.kind:
+    if not document.is_custom and (kind := _intended_kind(document.kind)) not in (None, document.kind):
         raise InvalidError(f"{quoted(document.kind)} is not a kind: did you mean {kind}?", "kind")
     fields = _decode_fields(document.metadata)
     if fields.pop("managedFields", None) is not None:  # half of a pod's bytes: never go through them again
@@ -124,13 +147,14 @@ def read_manifest(document: Document, defaults: Defaults, seen_at: int) -> Manif
     metadata = decode_metadata(document.metadata)
     namespace = metadata.namespace or defaults.namespace
     name = metadata.name or (metadata.generate_name or "").rstrip("-.") or defaults.name or ""
-    own = Workload(namespace, kind, name)
-    if kind == "Pod":
-        manifest = _read_pod(document, metadata, own, seen_at)
+    own = Workload(namespace, document.kind, name)
+    if document.kind == "Pod" and not document.is_custom:
+        manifests = Manifests([_read_pod(document, metadata, own, seen_at)])
     else:
-        manifest = _read_template(document, metadata, own, defaults.nodes)
-    manifest.errors.extend(_name_errors(manifest))
-    return manifest
+        manifests = _read_templates(document, metadata, own, defaults.nodes, scaling or Scaling(namespace))
+    for manifest in manifests.found:
+        manifest.errors.extend(_name_errors(manifest))
+    return manifests
 
 
 def _read_pod(document: Document, metadata: Metadata, own: Workload, seen_at: int) -> Manifest:
@@ -139,30 +163,74 @@ def _read_pod(document: Document, metadata: Metadata, own: Workload, seen_at: in
     node, spec.node_name = spec.node_name or None, None  # so that pods on different nodes share a breakdown
     workload = workload_of(metadata, own.namespace, own.name, node, lifecycle.created)
     pod = PodInput(spec, essentials(status), _startup_annotations(metadata))
+    warnings = [] if document.is_observed_pod else unknown_keys(_as_template(document), "")
     return Manifest(
-        document, own.name, workload, metadata, lasting_labels(metadata), pod, ONE_POD, [], [], node, lifecycle
+        document, own.name, workload, metadata, lasting_labels(metadata), pod, ONE_POD, warnings, [], node, lifecycle
     )
 
 
-def _read_template(document: Document, metadata: Metadata, own: Workload, nodes: int | None) -> Manifest:
-    whole, path = _decode_object(document.raw), TEMPLATE_PATHS.get(own.kind, "spec.template")
-    if dig(whole, path) is None:
-        raise InvalidError(f"a {own.kind} needs a pod template here: check the indentation", path)
-    template = convert(dig(whole, path), PodTemplate, path)
-    spec, pod_metadata = template.spec or PodSpec(), template.metadata or Metadata()
-    if own.kind not in TEMPLATE_PATHS:  # Knative and others name the containers themselves
-        for index, container in enumerate(spec.containers or ()):
-            container.name = container.name or f"container-{index}"
-    warnings: list[WarningMessage] = []
-    errors: list[FieldError] = []
-    replicas = replicas_of(own.kind, whole, nodes, errors, warnings)
+def _as_template(pod: Document) -> dict[str, Any]:
+    whole = decode_object(pod.raw)
+    return {"spec": whole} if pod.spec == pod.raw else whole  # a bare pod spec
+
+
+def _read_templates(
+    document: Document, metadata: Metadata, own: Workload, nodes: int | None, scaling: Scaling
+) -> Manifests:
+    kind, whole = _kind_of(document) or ANY_OTHER, Fields(decode_object(document.raw), "", [])
+    pod_sets = list(kind.pod_sets(whole))
+    if kind.name == "Rollout" and (source := borrowed_from(whole, own.namespace)):
+        if (template := scaling.template_of(source)) is None:
+            return Manifests([], _without_template(document, whole, source))
+        pod_sets = [pod_sets[0]._replace(template=template, path="spec.workloadRef.template", sources=())]
     workload, owner = own, metadata.controller
     if owner and (own.kind == "ReplicaSet" or (own.kind, owner.kind) in OWNED_RUNS):
         workload = Workload(own.namespace, owner.kind or "", owner.name or "")
-    pod = PodInput(spec, None, _startup_annotations(pod_metadata), f"{path}.")
-    return Manifest(
-        document, own.name, workload, metadata, lasting_labels(pod_metadata), pod, replicas, warnings, errors
-    )
+    made = kind.runs_as(whole, own.name) if kind.runs_as else [workload]
+    runs_as = tuple(Workload(own.namespace, each.kind, each.name) for each in made)
+    is_built_in = not document.is_custom and own.kind in BUILT_IN
+
+    def manifest_of(pod_set: PodSet) -> Manifest:
+        pod, pod_metadata = _read_template(pod_set, own.kind, names_containers=is_built_in)
+        scale = scaling.applied(own, pod_set.scale) if len(pod_sets) == 1 else pod_set.scale
+        warnings = unknown_keys(pod_set.template, pod.prefix)
+        if scale.per_node and scale.count is None and nodes is None:
+            warnings.append(WarningMessage(NODES_UNKNOWN, "a DaemonSet is counted on 1 node: give nodes"))
+        elif scale.per_node and scale.count is None:
+            scale = replace(scale, count=nodes)
+        if kind.adds:
+            warnings.append(
+                WarningMessage("operator-adds-containers", f"not counted is what the operator adds: {kind.adds}")
+            )
+        labels, errors = lasting_labels(pod_metadata), list(dict.fromkeys(whole.errors))
+        manifest = Manifest(document, own.name, workload, metadata, labels, pod, scale.replicas(), warnings, errors)
+        manifest.scale, manifest.part, manifest.finishes, manifest.runs_as = scale, pod_set.name, kind.finishes, runs_as
+        return manifest
+
+    if whole.errors and not pod_sets:
+        raise InvalidError(whole.errors)
+    read = [path for each in pod_sets for path in ((each.path,) if each.sources is None else each.sources)]
+    left_out = None if is_built_in else uncounted_in(document, [*read, "spec.replicas"], with_counts=kind is ANY_OTHER)
+    for each in pod_sets:
+        left_out = with_injected_proxies(left_out, document, each.path, each.template)
+    return Manifests(list(map(manifest_of, pod_sets)), left_out)
+
+
+def _read_template(pod_set: PodSet, kind: str, *, names_containers: bool) -> tuple[PodInput, Metadata]:
+    if pod_set.template is None:
+        raise InvalidError(f"a {kind} needs a pod template here: check the indentation", pod_set.path)
+    template = convert(pod_set.template, PodTemplate, pod_set.path)
+    spec, pod_metadata = template.spec or PodSpec(), template.metadata or Metadata()
+    if not names_containers:  # Knative and others name the containers themselves
+        for index, container in enumerate(spec.containers or ()):
+            container.name = container.name or f"container-{index}"
+    return PodInput(spec, None, _startup_annotations(pod_metadata), f"{pod_set.path}."), pod_metadata
+
+
+def _without_template(document: Document, whole: Fields, source: Workload) -> UncountedObject:
+    figures = {each.path: each.value for each in figures_in(whole.value)} | {"spec.workloadRef": source.name}
+    reason = f"are not counted, since {source.kind} {source.name[:MAX_NAME]} is not in the body"
+    return UncountedObject(document, figures, ["spec.workloadRef"], reason)
 
 
 def _startup_annotations(metadata: Metadata) -> dict[str, str]:

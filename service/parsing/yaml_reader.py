@@ -12,6 +12,7 @@ from yaml import events
 
 from service.errors import TooLargeError, UnreadableError
 from service.parsing import limits
+from service.parsing.causes import HARD_SPACE, HARD_SPACES, TEMPLATE
 
 WORDS: dict[str, bool | None] = {
     spelling: value
@@ -22,8 +23,13 @@ WORDS: dict[str, bool | None] = {
 INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|[1-9][0-9]*|(?P<octal>0[0-7]*))")
 FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 NUMBER_STARTS = frozenset("0123456789+-.")
-STRING_TAG = "tag:yaml.org,2002:str"
+TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+MERGE_TAG = "tag:yaml.org,2002:merge"
 MERGE = "<<"
+INDENTED_BY_HARD_SPACE = re.compile(f"-?[{HARD_SPACES}]")
+MARK_AFTER_SEPARATOR = re.compile(rb"(?m)^(---[^\n]*\n)\xef\xbb\xbf")
+COMMENT = re.compile(rb"(?<!\S)#.*")
+ESCAPE = re.compile(rb"\\.")
 
 
 def plain_scalar(text: str) -> Any:
@@ -38,6 +44,28 @@ def plain_scalar(text: str) -> Any:
             # kubectl passes these through float64 too, and writes the whole ones without an exponent.
             return int(number) if number.is_integer() and abs(number) < 1e21 else number
     return text
+
+
+def scalar(event: Any) -> Any:
+    """A tag that names a type overrides the quotes, and any other tag makes text."""
+    is_typed = event.tag in TYPED_TAGS if event.tag else not event.style
+    return plain_scalar(event.value) if is_typed else event.value
+
+
+def is_merge(key_event: Any) -> bool:
+    return getattr(key_event, "value", None) == MERGE and (not key_event.style or key_event.tag == MERGE_TAG)
+
+
+def with_go_leniency(body: bytes) -> bytes:
+    """Mends what kubectl takes and libyaml does not. Every line keeps its number.
+
+    That is a byte order mark after `---`, a comment that is not UTF-8, and `\\'`, whose backslash is doubled.
+    """
+    if len(body) > limits.OBJECT_BYTES:  # millions of matches would cost too much memory
+        return body
+    body = MARK_AFTER_SEPARATOR.sub(rb"\1", body)
+    body = COMMENT.sub(lambda comment: comment[0].decode(errors="replace").encode(), body)
+    return ESCAPE.sub(lambda escape: rb"\\'" if escape[0] == rb"\'" else escape[0], body)
 
 
 class Readable(Protocol):
@@ -71,7 +99,7 @@ class YamlReader:
         if kind is events.ScalarEvent:
             self._values += 1
             self._characters += len(event.value)
-            value = event.value if event.style or event.tag == STRING_TAG else plain_scalar(event.value)
+            value = scalar(event)
         elif kind is events.AliasEvent:
             return self._expand(event)
         elif depth >= limits.YAML_DEPTH:
@@ -112,18 +140,21 @@ class YamlReader:
 
 
 def put(mapping: dict[str, Any], key_event: Any, key: Any, value: Any) -> None:
-    """Adds one entry to a mapping, or with `<<` several."""
+    """Adds one entry to a mapping, or with `<<` several, which replace those before them."""
     if isinstance(key, list | dict):
-        raise UnreadableError(f"the key at {_place(key_event)} is not text: is this a template not yet rendered?")
+        raise UnreadableError(f"the key at {_place(key_event)} is not text; {TEMPLATE}")
+    if isinstance(key, str) and not key.isascii() and INDENTED_BY_HARD_SPACE.match(key):
+        # Valid YAML, but the key would land in the wrong mapping, and its value would go uncounted.
+        raise UnreadableError(f"at {_place(key_event)}, {HARD_SPACE}")
     if key in ("kind", "items") and key in mapping and key_event.start_mark.column == 0:  # the first would be lost
         raise UnreadableError(f"{key} comes a second time at {_place(key_event)}: put --- between objects")
-    if key != MERGE:
+    if key != MERGE or not is_merge(key_event):
         mapping[key if isinstance(key, str) else str(key).lower()] = value
         return
-    for merged in value if isinstance(value, list) else [value]:
+    for merged in reversed(value) if isinstance(value, list) else [value]:
         if not isinstance(merged, dict):
             raise UnreadableError(f"<< at {_place(key_event)} can merge only mappings")
-        mapping |= {name: item for name, item in merged.items() if name not in mapping}
+        mapping |= merged
 
 
 def describe_error(error: yaml.YAMLError) -> str:

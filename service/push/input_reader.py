@@ -9,7 +9,9 @@ from service.errors import FieldError, InvalidError, PodledgerError, UnreadableE
 from service.history.snapshots import SnapshotUids, StaleDumpCheck
 from service.parsing.cluster_objects import is_remembered
 from service.parsing.documents import Document
-from service.parsing.manifests import Defaults, has_pods, read_manifest
+from service.parsing.manifests import Defaults, has_pods, read_manifests
+from service.parsing.openshift_templates import is_template
+from service.parsing.scaling import is_autoscaler
 from service.push.document_stream import DocumentStream
 from service.push.input_files import InputFile
 from service.push.pages import PageItem, page_item
@@ -31,17 +33,17 @@ class InputReader:
         with closing(Spool[PageItem]()) as manifests:
             for file in self.files:
                 for document in self._documents(file):
-                    with_pods = has_pods(document)
-                    if not (with_pods or document.event == "BOOKMARK" or is_remembered(document)):
+                    is_workload = has_pods(document) or is_template(document) or is_autoscaler(document)
+                    if not (is_workload or document.event == "BOOKMARK" or is_remembered(document)):
                         # The service would skip it, and a Secret should not travel for that.
                         self.left_out[document.kind[:100]] += 1
                         continue
                     if self.snapshot_uids:
                         self.snapshot_uids.add_document(document)
-                    if self.stale_check and with_pods:
+                    if self.stale_check and is_workload:
                         _check_age(document, self.stale_check)
                     self.has_heartbeats |= document.event == "BOOKMARK"
-                    if with_pods and not document.is_observed_pod:
+                    if is_workload and not document.is_observed_pod:
                         manifests.add(page_item(document, file.name))
                     else:
                         yield page_item(document, file.name)
@@ -65,7 +67,7 @@ def _check_age(document: Document, check: StaleDumpCheck) -> None:
     if check.ruled_out or not document.is_observed_pod:
         return
     try:
-        lifecycle = read_manifest(document, Defaults(), check.now).lifecycle
+        lifecycle = read_manifests(document, Defaults(), check.now).found[0].lifecycle
     except InvalidError:
         return  # the service will say why
     if lifecycle:

@@ -18,10 +18,10 @@ from service.reports.cost_warnings import WarningInputs
 from service.reports.coverage import Coverage, coverage_of
 from service.reports.dimensions import CLUSTER, NODE, Dimension, GroupNames, labels_of
 from service.reports.groups import Key, added, check_rows
+from service.reports.money import in_currency
 from service.reports.node_sums import node_groups
 from service.reports.ordering import Order, parse_order, ranked
 from service.reports.plans import Plan, plan_for
-from service.reports.prices import in_currency
 from service.reports.rates import ON_NODES, cost_on_nodes_in
 from service.reports.request import ReportRequest
 from service.reports.results import resources_in

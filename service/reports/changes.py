@@ -37,9 +37,9 @@ from service.reports.coverage import Coverage, coverage_of
 from service.reports.deltas import RowsWithParameters, deltas_in_windows, key_names
 from service.reports.dimensions import NAMESPACE, WORKLOAD, Dimension, GroupNames, fields_of, labels_of
 from service.reports.groups import most_rows
+from service.reports.money import in_currency
 from service.reports.ordering import Order, parse_order
 from service.reports.plans import Plan, plan_for
-from service.reports.prices import in_currency
 from service.reports.pricing import Pricing
 from service.reports.ranking import names_in, top, weighted_amount
 from service.reports.rates import COST

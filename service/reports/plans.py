@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from service.reports import stored_prices
 from service.reports.deltas import tells_nodes_apart
 from service.reports.dimensions import labels_of
+from service.reports.money import unit_costs
 from service.reports.price_rules import PriceList, PriceRule
-from service.reports.prices import unit_costs
 from service.reports.pricing import Pricing
 from service.reports.pruned import nearest_exact
 from service.reports.rates import find_rates

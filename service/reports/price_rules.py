@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from service.calculator.prices import Prices
 from service.db.filters import Selector
 from service.errors import FieldError, InvalidError, UnreadableError, quoted
 from service.history.holds import FOREVER
@@ -17,7 +18,7 @@ from service.kube.resources import MAX_NAMES, name_problem
 from service.kube.selectors import parse_selector
 from service.kube.times import parse_time
 from service.parsing.exact import read_exactly
-from service.reports.prices import MAX_DECIMALS, Prices
+from service.reports.money import MAX_DECIMALS
 
 T = TypeVar("T")
 

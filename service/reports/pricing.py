@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from service.history.buckets import PerBucket
 from service.history.sizes import measure
-from service.reports.prices import UnitCosts
+from service.reports.money import UnitCosts
 from service.reports.rates import COST
 
 

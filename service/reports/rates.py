@@ -29,8 +29,8 @@ from service.db.tables import UNKNOWN_NODE, node_intervals, node_states, refers_
 from service.history.holds import HOUR
 from service.history.sizes import CONTAINERS, NODES, NOTHING, PODS, Size, measure
 from service.kube.cluster_objects import HOSTNAME_LABEL
+from service.reports.money import MONEY_PER_UNIT, UnitCosts, unit_costs
 from service.reports.price_rules import PriceRule
-from service.reports.prices import MONEY_PER_UNIT, UnitCosts, unit_costs
 
 # What rates add to a group's figures, beside each resource's amounts.
 COST, ON_NODES, NOT_PRICED = "cost", "on_nodes", "not_priced"

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from service.calculator.prices import Prices
 from service.db.filters import Filters
 from service.reports.dimensions import CONTAINER, WORKLOAD, Dimension
-from service.reports.prices import Prices
 from service.reports.windows import Window
 
 

@@ -17,7 +17,7 @@ from service.inventory.workloads import find_workload
 from service.reports import cost_warnings, pruned, sums
 from service.reports.cost_warnings import WarningInputs
 from service.reports.coverage import coverage_of
-from service.reports.dimensions import NODE, WORKLOAD, GroupNames, labels_of
+from service.reports.dimensions import CONTAINER, NODE, WORKLOAD, GroupNames, labels_of
 from service.reports.groups import Group, added, merged, pack
 from service.reports.ordering import parse_order
 from service.reports.plans import Plan, plan_for
@@ -61,6 +61,11 @@ def read_fleet_report(connection: Connection, context: Context, request: ReportR
         total = _total_with_shares(connection, selection, request, shares, edges, every)
     else:
         total = merged((), {}, ungrouped.groups(window.start, window.end) if every is None else every)
+    if request.is_by_container and CONTAINER_COUNT not in total.amount_seconds:  # it was read by whole pods
+        parts = every or sums.groups(connection, selection, [CONTAINER], window.edges(None))
+        total = with_figures(
+            total, {CONTAINER_COUNT: added(part.amount_seconds for part in parts).get(CONTAINER_COUNT, [0])}
+        )
     ungrouped.fill([total], window.edges(None), peaks=request.peaks)
     query.fill(top, edges, peaks=request.peaks)
     if shares:
@@ -77,7 +82,7 @@ def read_fleet_report(connection: Connection, context: Context, request: ReportR
         *_unknown_containers(request.filters, total),
         *(partial_view(context.grant) if NODE in request.group_by else ()),
     ]
-    (total_row,) = ReportRows([total], window.edges(None), pricing, request.filters.containers is not None)
+    (total_row,) = ReportRows([total], window.edges(None), pricing, request.is_by_container)
     rows = ReportRows(top, edges, pricing, request.is_by_container)
     return Report(window, selection.as_of, request.step, count, total_row, rows, coverage, warnings)
 
@@ -149,7 +154,7 @@ def _total_with_shares(
 
 
 def _unknown_containers(filters: Filters, total: Group) -> list[WarningMessage]:
-    if filters.containers is None or total.amount_seconds.get(CONTAINER_COUNT):
+    if filters.containers is None or any(total.amount_seconds[CONTAINER_COUNT]):
         return []
     return [
         WarningMessage("unknown-name", "no app container or sidecar of these pods is called so: group by container")

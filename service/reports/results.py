@@ -15,7 +15,7 @@ from service.kube.resources import COMPUTE, STANDARD, in_order
 from service.reports.coverage import Coverage
 from service.reports.dimensions import GroupNames
 from service.reports.groups import Group
-from service.reports.prices import in_currency
+from service.reports.money import in_currency
 from service.reports.pricing import Pricing
 from service.reports.shares import IDLE_COST, SHARED_COST
 from service.reports.windows import Window

@@ -11,6 +11,7 @@ from service.db.tables import price_rules
 from service.errors import ForbiddenError, WarningMessage
 from service.history.holds import FOREVER
 from service.json_codec import canonical_json
+from service.reports.money import MAX_DECIMALS
 from service.reports.price_checks import rule_warnings
 from service.reports.price_rules import (
     PriceList,
@@ -19,7 +20,6 @@ from service.reports.price_rules import (
     encode_exactly,
     price_list_of,
 )
-from service.reports.prices import MAX_DECIMALS
 
 p = price_rules.c
 

@@ -106,7 +106,9 @@ def test_containers_add_up_to_their_pods(api):
     meshed = {"containers": [container("app", "2"), container("istio-proxy", "100m")]}
     api.ingest([pod("a", spec=spec), pod("b", owner="b", spec=meshed)], at(10))
     assert core_hours(api, "container") == {"app": 30, None: 17.5, "istio-proxy": 5, "logs": 1}
-    assert api.total(at(0), at(10)) == api.total(at(0), at(10), group_by="container")
+    for query in ({}, {"limit": 1}, {"limit": 1, "idle": "share", "step": "hour", "prices": "cpu=1"}):
+        whole, split = (api.total(at(0), at(10), group_by=each, **query) for each in ("workload", "workload,container"))
+        assert split == whole | {"container_hours": 50}
     assert api.core_hours(at(0), at(10)) == 53.5
     proxy = api.total(at(0), at(10), container="istio-proxy", prices="cpu=2")
     assert (proxy["cost"], proxy["container_hours"], proxy["resources"]["cpu"]["sidecar_hours"]) == (10, 20, 4)

@@ -17,8 +17,8 @@ WINDOW = f"from={at(0)}&to={at(72)}"
 BILL = f"{WINDOW}&group_by=inherited_label:team&idle=share&share=ns-0"
 # Sent in this order. A transaction starts with two statements: the pool's ping and its settings.
 STATEMENTS = {
-    "POST /v1/calculate?cluster=prod": 7,
-    "POST /v1/diff?cluster=prod": 13,
+    "POST /v1/calculate?cluster=prod": 10,
+    "POST /v1/diff?cluster=prod": 18,
     "GET /v1/pods?limit=10000": 8,
     "GET /v1/pods?limit=10000&selector=team&format=csv": 8,
     "GET /v1/pods/{id}": 8,

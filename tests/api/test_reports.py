@@ -139,9 +139,9 @@ def test_csv_of_workloads(fleet):
         "default,default,StatefulSet,web,observed,2,2,Burstable,1.5,,",
     ]
     every, one = (list(csv.reader(csv_lines(fleet, path))) for path in ("/v1/workloads", TRAIN))
-    assert ([",".join(row[:-2]) for row in every], one) == (lines, every[:2])
-    assert [row[-2] for row in every[:2]] == ["unbounded", '["cpu","memory"]']
-    assert '"code":"no-requests"' in every[1][-1]
+    assert ([",".join(row[:-3]) for row in every], one) == (lines, every[:2])
+    assert [row[-3] for row in every[:2]] == ["unbounded", '["cpu","memory"]']
+    assert '"code":"no-requests"' in every[1][-2]
 
 
 def test_csv_of_revisions(fleet):

@@ -29,6 +29,6 @@ def test_a_reply_that_differs_from_openapi_yaml_is_noticed(api, damage):
 def test_a_workload_of_which_only_the_deletion_was_seen_has_no_breakdown(api):
     api.ingest(event("DELETED", workload()), at(1))
     names = {"cluster": "default", "namespace": "default", "kind": "Deployment", "name": "web"}
-    state = {"source": "declared", "live_pods": 0, "labels": {}, "replicas": {"desired": 0, "peak": 0}}
+    state = {"source": "declared", "live_pods": 0, "labels": {}, "replicas": {"desired": 0, "peak": 0, "max": 0}}
     assert api.get("/v1/workloads")["items"] == [names | state]
     assert "Revisions" in api.get("/workloads/default/default/Deployment/web")

@@ -28,7 +28,7 @@ def surge(value):
     ],
 )
 def test_replicas_and_rollout_peak(kind, spec, expected):
-    assert tuple(breakdown(workload(kind, **spec), nodes=5)["replicas"].values()) == expected
+    assert tuple(breakdown(workload(kind, **spec), nodes=5)["replicas"].values()) == (*expected, expected[0])
 
 
 def test_totals_count_each_workload_once():

@@ -82,7 +82,7 @@ def test_a_blank_old_side_is_a_first_deployment(calc):
 def test_a_quota_that_does_not_hold_fails(calc):
     quota = {"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"cpu": "12"}}}
     status, lines, _ = calc("all", all=[quota, workload(replicas=10)])
-    assert (status, lines[-3]) == (1, "cpu DOES NOT HOLD in a rollout 12 10 13")
+    assert (status, lines[-4]) == (1, "cpu DOES NOT HOLD in a rollout 12 10 13")
 
 
 def test_an_item_in_json_starts_with_what_it_is(calc):

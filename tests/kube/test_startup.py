@@ -49,6 +49,20 @@ def test_a_boosted_pod(key, originals):
     assert item["startup"] == {"requests": {"cpu": "2"}, "steady": {"cpu": "500m"}, "releasable": {"cpu": "1500m"}}
 
 
+@pytest.mark.parametrize(("state", "steady"), [("Active", "500m"), ("Infeasible", "500m"), ("Reverted", "2")])
+def test_a_reverted_boost_is_over(state, steady):
+    boost = json.dumps({"state": state, "initCPURequests": {"app": "500m"}})
+    item = breakdown(pod(cpu="2", annotations={"autoscaling.x-k8s.io/startup-cpu-boost": boost}))
+    assert item["startup"]["steady"] == {"cpu": steady}
+    assert "steady-is-a-guess" not in codes(item)
+
+
+@pytest.mark.parametrize(("name", "steady", "warned"), [("app", "500m", True), ("gone", "2", False)])
+def test_the_size_after_a_vpa_boost_is_a_guess(name, steady, warned):
+    item = breakdown(pod(cpu="2", annotations={f"vpaCpuStartupBoost/{name}": '{"requests": {"cpu": "500m"}}'}))
+    assert (item["startup"]["steady"]["cpu"], "steady-is-a-guess" in codes(item)) == (steady, warned)
+
+
 @pytest.mark.parametrize("text", ["1 cpu", "[]", '{"ap": {"cpu": 1}}', '{"app": {"memory": "1GB"}}', '{"app": 1}'])
 def test_a_bad_annotation_refuses_a_manifest_but_not_a_running_pod(text):
     (field,) = refusal(manifest(APP, annotations={KEY: text}))

@@ -109,6 +109,6 @@ def test_unquoted_yaml_is_read_as_kubectl_reads_it(api, written, stored):
 
 
 def test_yaml_anchors_and_merges(api):
-    body = "containers:\n- &first {name: a, resources: {requests: {cpu: 1}}}\n- {name: b, <<: *first}\n"
+    body = "containers:\n- &first {name: a, resources: {requests: {cpu: 1}}}\n- {<<: *first, name: b}\n"
     (item,) = api.post("/v1/calculate", body)["items"]
     assert ([c["name"] for c in item["containers"]], item["requests"]) == (["a", "b"], {"cpu": "2"})

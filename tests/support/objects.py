@@ -5,6 +5,7 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
+from service.calculator.body import calculate_body
 from service.calculator.calculation import calculate
 from service.errors import InvalidError
 from service.json_codec import to_plain
@@ -56,6 +57,24 @@ def workload(kind="Deployment", name="web", cpu="1", containers=None, labels=Non
     spec["template"] = {"metadata": {"labels": labels or {}}, "spec": pod_spec}
     spec = {"schedule": "* * * * *", "jobTemplate": {"spec": spec}} if kind == "CronJob" else spec
     return {"kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def template(cpu):
+    return {"spec": {"containers": [container(cpu=cpu)]}}
+
+
+def custom(group_and_kind, name="web", /, **spec):
+    group, _, kind = group_and_kind.partition("/")
+    return {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def autoscaler(least, most, name="web"):
+    target = {"kind": "Deployment", "name": name}
+    return custom("autoscaling/HorizontalPodAutoscaler", scaleTargetRef=target, minReplicas=least, maxReplicas=most)
+
+
+def rolling(surge, unavailable):
+    return {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}}
 
 
 def pod(name="web-0", cpu="1", start=None, *, uid=None, version=1, owner="web", end=None, labels=None, **more):
@@ -125,11 +144,14 @@ def runtime_class(name="kata", **overhead):
     return {"kind": "RuntimeClass", "metadata": {"name": name}, "overhead": {"podFixed": overhead}}
 
 
-def typed_calculation(*documents, kubernetes="1.34", nodes=None, **options):
+def calculated_body(*documents, kubernetes="1.34", nodes=None, **options):
     body = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in documents)
-    return calculate(
-        ParsedBody().read(body.encode()), BreakdownOptions(parse_version(kubernetes), **options), Defaults(nodes=nodes)
-    )
+    chosen = BreakdownOptions(parse_version(kubernetes), **options)
+    return calculate_body(ParsedBody().read(body.encode()), chosen, Defaults(nodes=nodes))
+
+
+def typed_calculation(*documents, **options):
+    return calculate(calculated_body(*documents, **options), now=T0 + 86400)
 
 
 def calculation(*documents, **options):

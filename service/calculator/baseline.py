@@ -1,0 +1,70 @@
+"""The old side of a diff, and how a new manifest meets it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from service.calculator.body import CalculatedBody, UncountedObjects
+from service.calculator.explanation import explain
+from service.calculator.ownership import is_live
+from service.calculator.totals import Pods
+from service.errors import WarningMessage
+from service.kube.owners import Workload
+from service.kube.replicas import Replicas
+from service.parsing.manifests import Manifest
+
+
+class WorkloadBefore(NamedTuple):
+    """A workload before the change."""
+
+    pods: Sequence[Pods]  # the newest last
+    observed: bool = False  # whether those are real pods, and not a manifest
+    live: int | None = None  # how many it has in a cluster
+
+
+class Baseline(NamedTuple):
+    workloads: Mapping[Workload, WorkloadBefore]
+    uncounted: UncountedObjects | None  # None if they are not known, as of a cluster
+    warnings: Sequence[WarningMessage] = ()
+
+
+def baseline_of(body: CalculatedBody) -> Baseline:
+    by_workload: dict[Workload, list[tuple[Manifest, Pods]]] = defaultdict(list)
+    real_pods = Counter(m.workload for m, _ in body.counted if m.document.is_observed_pod and is_live(m))
+    for each in body.applied:
+        if is_live(manifest := each.manifest):
+            by_workload[manifest.workload].append((manifest, Pods(explain(*each), manifest.replicas, manifest.part)))
+    running = {}
+    for workload, found in by_workload.items():
+        document, pods = found[0][0].document, [pods for _, pods in found]
+        live = sum(each.replicas.desired for each in pods) if document.uid else None  # from a cluster
+        running[workload] = WorkloadBefore(pods, document.is_observed_pod, real_pods.get(workload, live))
+    return Baseline(running, body.uncounted, body.warnings)
+
+
+def with_counts_kept(
+    before: WorkloadBefore, manifests: Sequence[Manifest], new: Sequence[Pods]
+) -> tuple[Sequence[Pods], list[Pods]]:
+    """Gives both sides with the counts that applying the manifests keeps, and the new pods with those they replace."""
+    old = before.pods
+    if len(new) == 1 and (scale := manifests[0].scale) and manifests[0].document.kind != "Pod":
+        # A count that is handed over to an autoscaler does not fall to its lower bound.
+        is_handed_over = (
+            scale.count is None and scale.bounds and len(old) == 1 and old[0].replicas.max == old[0].replicas.desired
+        )
+        replicas = scale.replicas(old[0].replicas.desired if before.live is None and is_handed_over else before.live)
+        new = [new[0]._replace(replicas=replicas)]
+        if before.observed and manifests[0].finishes:  # a run that is going on, or not, says nothing about the next
+            old = [old[-1]._replace(replicas=replicas)]
+        elif before.observed:
+            old = _with_surge_and_max(old, scale.at_count(sum(each.replicas.desired for each in old)))
+        elif len(old) == 1 and before.live is not None and scale.keeps_live_count:
+            old = [old[0]._replace(replicas=scale.at_count(before.live))]
+    return old, [each._replace(replaces=[was for was in old if was.part == each.part]) for each in new]
+
+
+def _with_surge_and_max(pods: Sequence[Pods], whole: Replicas) -> list[Pods]:
+    """Real pods do not show their surge or their autoscaler, so they get those of the new manifest."""
+    count = pods[-1].replicas.desired
+    grown = Replicas(count, count + whole.peak - whole.desired, count + whole.max - whole.desired)
+    return [*pods[:-1], pods[-1]._replace(replicas=grown)]

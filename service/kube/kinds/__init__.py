@@ -1,0 +1,1 @@
+"""The kinds whose pods are counted. `table` has a row for each."""

@@ -1,0 +1,76 @@
+"""The sets of identical pods that an object makes, and the usual ways to find them in it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from service.kube.fields import Fields
+from service.kube.replicas import Scale, at_once, pods_of_job
+
+
+class PodSet(NamedTuple):
+    template: Any  # a pod template, decoded. None if the object lacks it
+    path: str  # of the template, or of what it was made from
+    scale: Scale
+    name: str | None = None  # if the object has several sets
+    sources: tuple[str, ...] | None = None  # the paths that a template was made from
+
+
+Finder = Callable[[Fields], Iterable[PodSet]]
+
+
+def template_at(path: str, scale: Callable[[Fields], Scale], scale_path: str = "spec") -> Finder:
+    """Finds one template, and reads its count from the fields at `scale_path`."""
+
+    def find(fields: Fields) -> Iterator[PodSet]:
+        yield PodSet(fields.get(path), fields.at(path).path, scale(fields.at(scale_path)))
+
+    return find
+
+
+def each_of(path: str, find_one: Finder) -> Finder:
+    """Finds a named set in each entry of a list or a mapping."""
+
+    def find(fields: Fields) -> Iterator[PodSet]:
+        return (found._replace(name=name) for name, entry in fields.elements(path) for found in find_one(entry))
+
+    return find
+
+
+def job(whole: Fields) -> Scale:
+    return at_once(pods_of_job(whole.at("spec"), whole.count_or("status.succeeded", 0)))
+
+
+def scaled_job(spec: Fields) -> Scale:
+    jobs, most = spec.count_or("minReplicaCount", 0), spec.count_or("maxReplicaCount", 100)
+    return at_once(min(jobs, most), most).times(pods_of_job(spec.at("jobTargetRef")))
+
+
+def replicated_job(entry: Fields) -> Scale:
+    return at_once(entry.count_or("replicas", 1) * pods_of_job(entry.at("template.spec")))
+
+
+def knative_service(spec: Fields) -> Scale:
+    """One that scales to zero counts with one pod."""
+    annotations = dict(spec.elements("template.metadata.annotations"))
+
+    def bound(*names: str) -> int:
+        values = (
+            str(annotations[key].value) for name in names if (key := f"autoscaling.knative.dev/{name}") in annotations
+        )
+        return next((int(each) for each in values if each.isascii() and each.isdigit() and len(each) <= 6), 0)
+
+    least = max(1, bound("min-scale", "minScale"))
+    return Scale(least, bounds=(least, max(least, bound("max-scale", "maxScale"))))
+
+
+def training_job(replica_specs: str) -> Finder:
+    """Finds the roles of a Kubeflow job. An elastic one has between its fewest and its most workers."""
+
+    def find(whole: Fields) -> Iterator[PodSet]:
+        for role, entry in whole.elements(f"spec.{replica_specs}"):
+            most = whole.count_or("spec.elasticPolicy.maxReplicas", 0) if role == "Worker" else 0
+            yield PodSet(
+                entry.get("template"), f"{entry.path}.template", at_once(entry.count_or("replicas", 1), most), role
+            )
+
+    return find
