@@ -2,7 +2,7 @@ FROM python:3.13-slim AS build
 WORKDIR /src
 COPY requirements/runtime.txt .
 RUN python -m venv /opt/podledger && /opt/podledger/bin/pip install --no-cache-dir --require-hashes -r runtime.txt
-COPY pyproject.toml README.md ./
+COPY pyproject.toml hatch_build.py README.md ./
 COPY migrations migrations
 COPY service service
 RUN /opt/podledger/bin/pip install --no-cache-dir --no-deps .

@@ -312,27 +312,21 @@ paths:
       parameters:
       - in: query
         name: observed_at
-        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now.'
+        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now. For example `2026-12-01T00:00:00Z`.'
         schema:
           type: string
-          examples:
-          - '2026-12-01T00:00:00Z'
         required: false
       - in: query
         name: kubernetes
-        description: Whose rules apply, from 1.27 up. Default 1.34.
+        description: Whose rules apply, from 1.27 up. Default 1.34. For example `1.34`.
         schema:
           type: string
-          examples:
-          - '1.34'
         required: false
       - in: query
         name: namespace
-        description: For objects that have none. Default `default`.
+        description: For objects that have none. Default `default`. For example `shop`.
         schema:
           type: string
-          examples:
-          - shop
         required: false
       - in: query
         name: name
@@ -350,11 +344,9 @@ paths:
         required: false
       - in: query
         name: cluster
-        description: Created on first use. Default `default`.
+        description: Created on first use. Default `default`. For example `prod`.
         schema:
           type: string
-          examples:
-          - prod
         required: false
       responses:
         '422':
@@ -381,7 +373,8 @@ paths:
       operationId: store_pod
       x-scope: write
       requestBody:
-        description: 'Whatever kubectl reads or prints, plain or with `Content-Encoding: gzip`.'
+        description: 'Whatever kubectl reads or prints, plain or with `Content-Encoding: gzip`. The example is refused until
+          it is filled in.'
         required: true
         content:
           application/json:
@@ -390,28 +383,28 @@ paths:
             example:
               kind: Pod
               metadata:
-                name: web
+                name: <name>
               spec:
                 containers:
                 - name: app
                   resources:
                     limits:
-                      cpu: 500m
-                      memory: 1Gi
+                      cpu: <cores>
+                      memory: <bytes>
           application/yaml:
             schema:
               type: object
             example:
               kind: Pod
               metadata:
-                name: web
+                name: <name>
               spec:
                 containers:
                 - name: app
                   resources:
                     limits:
-                      cpu: 500m
-                      memory: 1Gi
+                      cpu: <cores>
+                      memory: <bytes>
     get:
       parameters:
       - in: query
@@ -564,27 +557,21 @@ paths:
       parameters:
       - in: query
         name: observed_at
-        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now.'
+        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now. For example `2026-12-01T00:00:00Z`.'
         schema:
           type: string
-          examples:
-          - '2026-12-01T00:00:00Z'
         required: false
       - in: query
         name: kubernetes
-        description: Whose rules apply, from 1.27 up. Default 1.34.
+        description: Whose rules apply, from 1.27 up. Default 1.34. For example `1.34`.
         schema:
           type: string
-          examples:
-          - '1.34'
         required: false
       - in: query
         name: namespace
-        description: For objects that have none. Default `default`.
+        description: For objects that have none. Default `default`. For example `shop`.
         schema:
           type: string
-          examples:
-          - shop
         required: false
       - in: query
         name: name
@@ -602,11 +589,9 @@ paths:
         required: false
       - in: query
         name: cluster
-        description: Created on first use. Default `default`.
+        description: Created on first use. Default `default`. For example `prod`.
         schema:
           type: string
-          examples:
-          - prod
         required: false
       - in: query
         name: on_error
@@ -667,7 +652,8 @@ paths:
       operationId: ingest_batch
       x-scope: write
       requestBody:
-        description: 'Whatever kubectl reads or prints, plain or with `Content-Encoding: gzip`.'
+        description: 'Whatever kubectl reads or prints, plain or with `Content-Encoding: gzip`. The example is refused until
+          it is filled in.'
         required: true
         content:
           application/json:
@@ -676,54 +662,48 @@ paths:
             example:
               kind: Pod
               metadata:
-                name: web
+                name: <name>
               spec:
                 containers:
                 - name: app
                   resources:
                     limits:
-                      cpu: 500m
-                      memory: 1Gi
+                      cpu: <cores>
+                      memory: <bytes>
           application/yaml:
             schema:
               type: object
             example:
               kind: Pod
               metadata:
-                name: web
+                name: <name>
               spec:
                 containers:
                 - name: app
                   resources:
                     limits:
-                      cpu: 500m
-                      memory: 1Gi
+                      cpu: <cores>
+                      memory: <bytes>
   /v1/snapshots:
     post:
       parameters:
       - in: query
         name: observed_at
-        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now.'
+        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now. For example `2026-12-01T00:00:00Z`.'
         schema:
           type: string
-          examples:
-          - '2026-12-01T00:00:00Z'
         required: false
       - in: query
         name: kubernetes
-        description: Whose rules apply, from 1.27 up. Default 1.34.
+        description: Whose rules apply, from 1.27 up. Default 1.34. For example `1.34`.
         schema:
           type: string
-          examples:
-          - '1.34'
         required: false
       - in: query
         name: namespace
-        description: For objects that have none. Default `default`.
+        description: For objects that have none. Default `default`. For example `shop`.
         schema:
           type: string
-          examples:
-          - shop
         required: false
       - in: query
         name: name
@@ -741,11 +721,9 @@ paths:
         required: false
       - in: query
         name: cluster
-        description: Created on first use. Default `default`.
+        description: Created on first use. Default `default`. For example `prod`.
         schema:
           type: string
-          examples:
-          - prod
         required: false
       - in: query
         name: complete
@@ -822,6 +800,10 @@ paths:
                   items:
                     type: string
                   description: Every ResourceQuota, as namespace/name. Likewise.
+            example:
+              uids:
+              - ''
+        description: The example is refused until it is filled in.
   /v1/workloads:
     get:
       parameters:
@@ -1129,11 +1111,9 @@ paths:
       parameters:
       - in: query
         name: observed_at
-        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now.'
+        description: 'When this was true: RFC 3339, a date, or epoch seconds or milliseconds. Default now. For example `2026-12-01T00:00:00Z`.'
         schema:
           type: string
-          examples:
-          - '2026-12-01T00:00:00Z'
         required: false
       responses:
         '422':
@@ -2044,10 +2024,10 @@ paths:
               rules:
               - node_selector: pool=spot
                 prices:
-                  cpu: 0.01
+                  cpu: <per core-hour>
               - prices:
-                  cpu: 0.03
-                  memory: 0.004
+                  cpu: <per core-hour>
+                  memory: <per GiB-hour>
           application/yaml:
             schema:
               type: object
@@ -2108,10 +2088,11 @@ paths:
               rules:
               - node_selector: pool=spot
                 prices:
-                  cpu: 0.01
+                  cpu: <per core-hour>
               - prices:
-                  cpu: 0.03
-                  memory: 0.004
+                  cpu: <per core-hour>
+                  memory: <per GiB-hour>
+        description: The example is refused until it is filled in.
   /v1/statements:
     post:
       parameters:
@@ -2123,11 +2104,9 @@ paths:
         required: false
       - in: query
         name: node_selector
-        description: Selects by the node's labels at each moment.
+        description: Selects by the node's labels at each moment. For example `pool=spot`.
         schema:
           type: string
-          examples:
-          - pool=spot
         required: false
       - in: query
         name: from
@@ -2149,35 +2128,27 @@ paths:
         required: false
       - in: query
         name: tz
-        description: The IANA time zone that days, weeks and months are cut in. Default UTC.
+        description: The IANA time zone that days, weeks and months are cut in. Default UTC. For example `Europe/Berlin`.
         schema:
           type: string
-          examples:
-          - Europe/Berlin
         required: false
       - in: query
         name: prices
-        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others. For example `cpu=0.03`.
         schema:
           type: string
-          examples:
-          - cpu=0.03
         required: false
       - in: query
         name: source
-        description: '`observed` for real pods only, or `declared` for manifests only.'
+        description: '`observed` for real pods only, or `declared` for manifests only. For example `observed`.'
         schema:
           type: string
-          examples:
-          - observed
         required: false
       - in: query
         name: selector
-        description: A Kubernetes label selector.
+        description: A Kubernetes label selector. For example `team=data,tier notin (test)`.
         schema:
           type: string
-          examples:
-          - team=data,tier notin (test)
         required: false
       - in: query
         name: cluster
@@ -2212,11 +2183,9 @@ paths:
       - in: query
         name: group_by
         description: Any of cluster, namespace, workload, kind, node, source, container, label:KEY, namespace_label:KEY, workload_label:KEY,
-          inherited_label:KEY, node_label:KEY. Default workload.
+          inherited_label:KEY, node_label:KEY. Default workload. For example `namespace`.
         schema:
           type: string
-          examples:
-          - namespace
         required: false
       - in: query
         name: sort
@@ -2234,35 +2203,27 @@ paths:
         required: false
       - in: query
         name: container
-        description: Only what this container reserves, or several with commas between.
+        description: Only what this container reserves, or several with commas between. For example `istio-proxy`.
         schema:
           type: string
-          examples:
-          - istio-proxy
         required: false
       - in: query
         name: namespace_selector
-        description: Selects by the Namespace's labels at each moment.
+        description: Selects by the Namespace's labels at each moment. For example `team=data`.
         schema:
           type: string
-          examples:
-          - team=data
         required: false
       - in: query
         name: workload_selector
-        description: Selects by the workload's own labels at each moment.
+        description: Selects by the workload's own labels at each moment. For example `team=data`.
         schema:
           type: string
-          examples:
-          - team=data
         required: false
       - in: query
         name: inherited_selector
-        description: Selects by the pod's label, else its workload's, else its namespace's.
+        description: Selects by the pod's label, else its workload's, else its namespace's. For example `team=data`.
         schema:
           type: string
-          examples:
-          - team=data
         required: false
       - in: query
         name: step
@@ -2293,19 +2254,15 @@ paths:
         required: false
       - in: query
         name: share
-        description: Namespaces whose cost the others bear, with commas between.
+        description: Namespaces whose cost the others bear, with commas between. For example `kube-system,monitoring`.
         schema:
           type: string
-          examples:
-          - kube-system,monitoring
         required: false
       - in: query
         name: name
-        description: What the statement is called.
+        description: What the statement is called. For example `2026-11`.
         schema:
           type: string
-          examples:
-          - 2026-11
         required: true
       responses:
         '422':
@@ -2547,6 +2504,38 @@ paths:
       - clusters
       operationId: forget_cluster
       x-scope: admin
+  /v1/clusters/{name}/retire:
+    post:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cluster'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: End a cluster that was shut down at its `as_of`, and keep its history
+      tags:
+      - clusters
+      operationId: retire_cluster
+      x-scope: write
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
   /v1/nodes/{cluster}:
     get:
       parameters:
@@ -3247,12 +3236,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/WatchedNamespace'
+        retired:
+          description: It was shut down, so the time after `as_of` is no gap.
+          type: boolean
       required:
       - name
       - as_of
       - live_pods
       - pruned_before
       - namespaces
+      - retired
     ClusterListing:
       type: object
       properties:
@@ -4728,7 +4721,7 @@ components:
         metadata:
           description: As sent, without managedFields and last-applied.
         spec:
-          description: As sent, with env values redacted.
+          description: As sent, with env and HTTP header values redacted.
         holds:
           type: array
           items:

@@ -1,9 +1,10 @@
-# The collector. It needs the Secret podledger-collector, with the key token: see docs/collector.md.
+# The collector. It needs the Secret podledger-collector, with the key token: see docs/kubernetes.md.
+# Rendered from deploy/chart by `make manifests`.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: podledger-collector
-  namespace: podledger
+  namespace: "podledger"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -13,14 +14,14 @@ rules:
   - apiGroups: [""]
     resources: [pods, nodes, namespaces, resourcequotas, limitranges]
     verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
-    verbs: [list, watch]
-  - apiGroups: [node.k8s.io]
-    resources: [runtimeclasses]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -34,13 +35,13 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: podledger-collector
-    namespace: podledger
+    namespace: "podledger"
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: podledger-collector
-  namespace: podledger
+  namespace: "podledger"
 spec:
   replicas: 1
   selector:
@@ -59,25 +60,13 @@ spec:
         runAsGroup: 10001
         seccompProfile:
           type: RuntimeDefault
+      volumes:
+        - name: tmp
+          emptyDir: {}
       containers:
         - name: collector
-          image: podledger
+          image: "podledger"
           imagePullPolicy: IfNotPresent
-          args: [collect, --cluster, prod]
-          env:
-            - name: PODLEDGER_URL
-              value: http://podledger.podledger.svc:8080
-            - name: PODLEDGER_TOKEN
-              valueFrom:
-                secretKeyRef:
-                  name: podledger-collector
-                  key: token
-          resources:
-            requests:
-              cpu: 50m
-              memory: 128Mi
-            limits:
-              memory: 512Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -86,6 +75,21 @@ spec:
           volumeMounts:
             - name: tmp
               mountPath: /tmp
-      volumes:
-        - name: tmp
-          emptyDir: {}
+          args:
+            - collect
+            - --cluster
+            - "prod"
+          env:
+            - name: PODLEDGER_URL
+              value: "http://podledger.podledger.svc:8080"
+            - name: PODLEDGER_TOKEN
+              valueFrom:
+                secretKeyRef:
+                  name: "podledger-collector"
+                  key: "token"
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi

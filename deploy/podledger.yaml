@@ -1,9 +1,12 @@
-# The service. It needs the Secret podledger-database, with the key url: see docs/collector.md.
+# The service. It needs the Secret podledger-database, with the key url: see docs/kubernetes.md.
+# Rendered from deploy/chart by `make manifests`.
 apiVersion: v1
 kind: Service
 metadata:
   name: podledger
-  namespace: podledger
+  namespace: "podledger"
+  labels:
+    app.kubernetes.io/name: podledger
 spec:
   selector:
     app.kubernetes.io/name: podledger
@@ -16,7 +19,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: podledger
-  namespace: podledger
+  namespace: "podledger"
 spec:
   replicas: 1
   selector:
@@ -35,43 +38,13 @@ spec:
         runAsGroup: 10001
         seccompProfile:
           type: RuntimeDefault
+      volumes:
+        - name: tmp
+          emptyDir: {sizeLimit: 3Gi}
       containers:
         - name: podledger
-          image: podledger
+          image: "podledger"
           imagePullPolicy: IfNotPresent
-          args: [serve, --host, 0.0.0.0, --require-token, --workers, "2"]
-          env:
-            - name: DATABASE_URL
-              valueFrom:
-                secretKeyRef:
-                  name: podledger-database
-                  key: url
-          ports:
-            - name: http
-              containerPort: 8080
-          startupProbe: # migrations run before it listens
-            httpGet:
-              path: /healthz
-              port: http
-            periodSeconds: 2
-            failureThreshold: 300
-          livenessProbe:
-            httpGet:
-              path: /healthz
-              port: http
-            timeoutSeconds: 10
-            failureThreshold: 6
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: http
-            timeoutSeconds: 10
-          resources:
-            requests:
-              cpu: 250m
-              memory: 512Mi
-            limits:
-              memory: 2560Mi # a worker can take 1 GB for the largest request
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -80,6 +53,37 @@ spec:
           volumeMounts:
             - name: tmp
               mountPath: /tmp
-      volumes:
-        - name: tmp
-          emptyDir: {}
+          args: [serve, --host, 0.0.0.0, --require-token, --workers, "2"]
+          env:
+            - name: DATABASE_URL
+              valueFrom:
+                secretKeyRef:
+                  name: "podledger-database"
+                  key: "url"
+          ports:
+            - name: http
+              containerPort: 8080
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            failureThreshold: 6
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            failureThreshold: 12
+            timeoutSeconds: 10
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            failureThreshold: 300
+            periodSeconds: 2
+          resources:
+            limits:
+              memory: 2560Mi
+            requests:
+              cpu: 250m
+              memory: 512Mi

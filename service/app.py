@@ -2,7 +2,7 @@
 
 from flask import Flask
 
-from service.api import access, bodies, health, metrics, problems, request_hooks
+from service.api import access, bodies, health, metrics, problems, replies, request_hooks, slots
 from service.api.specification import register_api
 from service.dashboard.site import register_dashboard
 from service.db.database import Database
@@ -14,10 +14,14 @@ def create_app(database: Database, settings: Settings) -> Flask:
     app.url_map.merge_slashes = False
     app.extensions.update(database=database, settings=settings)
     app.register_error_handler(Exception, problems.problem_response)
-    app.teardown_request(bodies.end_turn)
+    app.teardown_request(bodies.release)
+    app.teardown_request(slots.release)
     app.before_request(request_hooks.begin)
+    app.before_request(slots.take)
     app.before_request(access.check_access)
+    app.before_request(bodies.receive)
     app.after_request(request_hooks.finish)
+    app.after_request(replies.spool_reply)  # these run last to first
 
     app.register_blueprint(health.blueprint)
     app.register_blueprint(metrics.blueprint)

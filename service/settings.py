@@ -11,6 +11,7 @@ from service.db.database import DEFAULT_QUERY_SECONDS
 from service.errors import InvalidError
 from service.history.coverage import DEFAULT_GAP_SECONDS
 from service.history.holds import DAY, HOUR
+from service.parsing.redaction import redacts_commands
 
 T = TypeVar("T")
 
@@ -25,6 +26,7 @@ class Settings:
     prices: Prices = field(default_factory=dict)
     shared_namespaces: frozenset[str] | None = None
     allowed_hosts: tuple[str, ...] = ()
+    redact_commands: bool = False
     allow_anonymous: bool = False
     require_token: bool = False
     demo: bool = False
@@ -49,6 +51,7 @@ def from_environment(environment: Mapping[str, str]) -> Settings:
             "PODLEDGER_SHARED_NAMESPACES", lambda text: frozenset(text.replace(",", " ").split()), None
         ),
         allowed_hosts=read("PODLEDGER_ALLOWED_HOSTS", lambda text: tuple(text.lower().replace(",", " ").split()), ()),
+        redact_commands=redacts_commands(environment),
     )
 
 

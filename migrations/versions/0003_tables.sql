@@ -3,6 +3,7 @@
 CREATE TABLE cluster_states (
     as_of BIGINT,
     last_heard BIGINT,
+    last_heard_when_retired BIGINT,
     pruned_before BIGINT NOT NULL,
     writes BIGINT NOT NULL,
     cluster_id INTEGER NOT NULL,
@@ -12,6 +13,7 @@ CREATE TABLE cluster_states (
 COMMENT ON TABLE cluster_states IS 'What changes of a cluster. Each write locks its row';
 COMMENT ON COLUMN cluster_states.as_of IS 'The latest sighting, snapshot or heartbeat of the whole cluster';
 COMMENT ON COLUMN cluster_states.last_heard IS 'The latest as_of of the cluster or of any of its namespaces';
+COMMENT ON COLUMN cluster_states.last_heard_when_retired IS '0 if never heard. A later snapshot clears it';
 COMMENT ON COLUMN cluster_states.pruned_before IS 'A midnight in UTC, or 0';
 COMMENT ON COLUMN cluster_states.writes IS 'Counts write transactions';
 COMMENT ON COLUMN cluster_states.deleted_after_pruning IS 'A workload was deleted whose pruned hours stay in node_rollups';

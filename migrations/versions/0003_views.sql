@@ -9,7 +9,8 @@ WHERE EXISTS (
 
 CREATE OR REPLACE VIEW reporting.clusters AS
 SELECT coalesce(oldest.time, to_timestamp(s.last_heard)) AS time, c.name AS cluster,
-    to_timestamp(nullif(s.pruned_before, 0)) AS pruned_before
+    to_timestamp(nullif(s.pruned_before, 0)) AS pruned_before,
+    s.last_heard_when_retired IS NOT DISTINCT FROM coalesce(s.last_heard, 0) AS retired
 FROM clusters c JOIN cluster_states s ON s.cluster_id = c.id
 LEFT JOIN (SELECT cluster, min(time) AS time FROM reporting.namespaces GROUP BY cluster) oldest ON oldest.cluster = c.name;
 

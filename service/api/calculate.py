@@ -3,7 +3,8 @@
 from flask import Response, current_app
 
 from service.api import parameters
-from service.api.bodies import OBJECTS, read_objects
+from service.api.bodies import read_objects
+from service.api.body_examples import OBJECTS
 from service.api.parameters import Arguments, defaults_of, options_of
 from service.api.request_context import context
 from service.api.routing import OTHER_FORMATS, Routes

@@ -12,7 +12,7 @@ from service.inventory.clusters import Cluster
 from service.inventory.node_listing import BY_NAME, ListedNode, NodeChoice
 from service.inventory.nodes import Node
 from service.inventory.paging import Listing
-from service.maintenance import removal
+from service.maintenance import removal, retirement
 
 routes = Routes("clusters", "Clusters and their nodes")
 
@@ -37,6 +37,12 @@ def get_cluster(_: Arguments, name: str) -> Cluster:
 def forget_cluster(_: Arguments, name: str) -> None:
     """Forget a cluster, with all its history"""
     removal.forget_cluster(context(), name)
+
+
+@routes.add("POST /clusters/<name>/retire", parameters.Parameters, scope="write")
+def retire_cluster(_: Arguments, name: str) -> Cluster:
+    """End a cluster that was shut down at its `as_of`, and keep its history"""
+    return retirement.retire_cluster(context(), name)
 
 
 @routes.add("GET /nodes/<cluster>", parameters.NodeListParameters)

@@ -1,8 +1,19 @@
-"""Routes for probes."""
+"""Routes for probes. Neither queues behind other requests for long."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 from flask import Blueprint, current_app
 
+from service.api import slots
+from service.db.database import Database
+from service.errors import UnavailableError
+
+READY_SECONDS = 3
+
 blueprint = Blueprint("health", __name__)
+
+# A stopped Postgres still acknowledges packets, so no timeout of libpq's ends a query. Only this thread waits for it.
+_checks = ThreadPoolExecutor(1, "readyz")
 
 
 @blueprint.get("/healthz")
@@ -13,5 +24,16 @@ def healthz() -> dict[str, str]:
 
 @blueprint.get("/readyz")
 def readyz() -> dict[str, str]:
-    with current_app.extensions["database"].reading(fresh=True):
-        return {"status": "ok"}
+    """A request would get a slot and an answer from the primary now."""
+    check = _checks.submit(_ask_primary, current_app.extensions["database"])
+    try:
+        check.result(READY_SECONDS)
+    except TimeoutError:
+        check.cancel()
+        raise UnavailableError(f"the database is silent, or the service busy, for {READY_SECONDS} s") from None
+    return {"status": "ok"}
+
+
+def _ask_primary(database: Database) -> None:
+    with slots.held(), database.reading(fresh=True):
+        pass

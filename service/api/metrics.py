@@ -58,7 +58,7 @@ class _Clusters(Collector):
             "Time since as_of, for a namespace that has a sender of its own.",
             labels=["cluster", "namespace"],
         )
-        for cluster in list_clusters(caller).items:
+        for cluster in (each for each in list_clusters(caller).items if not each.retired):
             for namespace in cluster.namespaces:
                 by_namespace.add_metric(
                     [cluster.name, namespace.name], max(0, caller.now - namespace.as_of.timestamp())

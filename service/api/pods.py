@@ -3,10 +3,11 @@
 from flask import Response, after_this_request, url_for
 
 from service.api import metrics, parameters
-from service.api.bodies import OBJECTS, read_body, read_objects
+from service.api.bodies import read_body, read_objects
+from service.api.body_examples import OBJECTS_TO_STORE
 from service.api.csv_export import listing_csv
-from service.api.parameters import Arguments, filters_of, ingest_options_of, wants_csv
-from service.api.request_context import context
+from service.api.parameters import Arguments, filters_of, wants_csv
+from service.api.request_context import context, ingest_options
 from service.api.routing import Routes
 from service.ingest import pipeline
 from service.ingest.receipts import IngestReceipt, SnapshotReceipt
@@ -51,16 +52,17 @@ UIDS = {
                     "nodes": NAMES | {"description": "Every Node. Others are gone from then on."},
                     "resource_quotas": NAMES | {"description": "Every ResourceQuota, as namespace/name. Likewise."},
                 },
-            }
+            },
+            "example": {"uids": [""]},  # any uid that is accepted would end all other pods
         }
     },
 }
 
 
-@routes.add("POST /pods", parameters.StoreParameters, scope="write", status=201, body=OBJECTS)
+@routes.add("POST /pods", parameters.StoreParameters, scope="write", status=201, body=OBJECTS_TO_STORE)
 def store_pod(arguments: Arguments) -> StoredItem:
     """Store one pod or manifest"""
-    item_id, warnings = pipeline.store_one(context(), read_objects(), ingest_options_of(arguments))
+    item_id, warnings = pipeline.store_one(context(), read_objects(), ingest_options(arguments))
     item = pods.get_item(context(), item_id)
     item.warnings += warnings
 
@@ -88,10 +90,10 @@ def get_pod(_: Arguments, **path: int) -> StoredItem:
     return pods.get_item(context(), path["id"])
 
 
-@routes.add("POST /ingest", parameters.IngestParameters, scope="write", body=OBJECTS)
+@routes.add("POST /ingest", parameters.IngestParameters, scope="write", body=OBJECTS_TO_STORE)
 def ingest_batch(arguments: Arguments) -> IngestReceipt:
     """Store any number of objects, in one transaction"""
-    receipt = pipeline.ingest(context(), read_objects(), ingest_options_of(arguments))
+    receipt = pipeline.ingest(context(), read_objects(), ingest_options(arguments))
     metrics.count_ingested(receipt)
     return receipt
 
@@ -103,4 +105,4 @@ def complete_snapshot(arguments: Arguments) -> SnapshotReceipt:
     Give it the same `observed_at` as its pages. Open pods that it does not list are presumed gone.
     """
     arguments.setdefault("complete", "namespace" if "namespace" in arguments else "cluster")
-    return pipeline.complete_snapshot(context(), ingest_options_of(arguments), read_snapshot_lists(read_body()))
+    return pipeline.complete_snapshot(context(), ingest_options(arguments), read_snapshot_lists(read_body()))

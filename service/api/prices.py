@@ -33,7 +33,10 @@ RULE = {
 }
 EXAMPLE = {
     "currency": "EUR",
-    "rules": [{"node_selector": "pool=spot", "prices": {"cpu": 0.01}}, {"prices": {"cpu": 0.03, "memory": 0.004}}],
+    "rules": [
+        {"node_selector": "pool=spot", "prices": {"cpu": "<per core-hour>"}},
+        {"prices": {"cpu": "<per core-hour>", "memory": "<per GiB-hour>"}},
+    ],
 }
 SCHEMA = {
     "type": "object",

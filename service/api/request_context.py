@@ -1,10 +1,13 @@
 """What the views of the API and the dashboard share."""
 
+from dataclasses import replace
+
 from flask import current_app, g
 
-from service.api.parameters import Arguments, filters_of, window_of
+from service.api.parameters import Arguments, filters_of, ingest_options_of, window_of
 from service.auth.context import Context
 from service.errors import ForbiddenError
+from service.ingest.options import IngestOptions
 from service.reports.request import ReportRequest
 
 SAME_NAME = ("group_by", "step", "sort", "limit", "peaks", "prices", "idle", "share")
@@ -14,6 +17,10 @@ def context() -> Context:
     """The caller of this request, as `access.check_access` found it."""
     current: Context = g.context
     return current
+
+
+def ingest_options(arguments: Arguments) -> IngestOptions:
+    return replace(ingest_options_of(arguments), redact_commands=current_app.extensions["settings"].redact_commands)
 
 
 def require_agreed_shares(arguments: Arguments) -> None:

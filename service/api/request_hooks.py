@@ -11,6 +11,7 @@ from typing import IO
 from flask import Response, g, request
 
 from service.api import metrics
+from service.api.bodies import METHODS_WITH_BODY, SMALL_BODY
 from service.errors import NotFoundError
 from service.logs import request_id
 from service.parsing import limits
@@ -18,16 +19,13 @@ from service.parsing import limits
 log = logging.getLogger(__name__)
 
 REQUEST_ID = re.compile(r"[-\w.:]{1,100}", re.ASCII)
-METHODS = ("GET", "HEAD", "POST", "DELETE", "OPTIONS")
-SILENCE_SECONDS = 30
+METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS")
 
 
 def begin() -> None:
     g.started = time.perf_counter()
     offered = request.headers.get("X-Request-Id", "")
     request_id.set(offered if REQUEST_ID.fullmatch(offered) else uuid.uuid4().hex)
-    if connection := request.environ.get("gunicorn.socket"):
-        connection.settimeout(SILENCE_SECONDS)  # or a sender that stalls would keep its thread for ever
     if "\0" in request.path:
         raise NotFoundError("no name holds a NUL character")
 
@@ -52,7 +50,7 @@ def finish(response: Response) -> Response:
             "token": g.context.grant.token_name if "context" in g else None,
         }
         log.info("request", extra={"fields": fields})
-    if status >= 400 and request.method == "POST" and "body_read" not in g:
+    if status >= 400 and request.method in METHODS_WITH_BODY and "body_read" not in g:
         response.call_on_close(partial(_discard, request.stream))
     return response
 
@@ -60,6 +58,6 @@ def finish(response: Response) -> Response:
 def _discard(body: IO[bytes]) -> None:
     """Reads the rest of a refused body, since many clients would otherwise see a broken pipe and not the refusal."""
     with suppress(Exception):
-        for _ in range(4 * limits.BODY_BYTES // limits.MIB):
-            if not body.read(limits.MIB):
+        for _ in range(4 * limits.BODY_BYTES // SMALL_BODY):
+            if not body.read(SMALL_BODY):
                 return

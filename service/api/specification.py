@@ -1,6 +1,7 @@
 """The routes, put together and described in OpenAPI."""
 
 from importlib.metadata import version
+from typing import Any
 
 import msgspec
 import yaml
@@ -36,6 +37,17 @@ class _Api(Api):  # type: ignore[misc]
             self.spec.components.response(f"Problem{status}", {"description": description, "content": content})
 
 
+def _disarm_examples(document: dict[str, Any]) -> None:
+    """Moves the parameters' examples into their descriptions on routes that write, since `/docs` would send them."""
+    operations = (each for path in document["paths"].values() for key, each in path.items() if key != "parameters")
+    for operation in (each for each in operations if each["x-scope"] != "read"):
+        for parameter in operation.get("parameters", ()):
+            for example in parameter["schema"].pop("examples", ()):
+                parameter["description"] += f" For example `{example}`."
+        if body := operation.get("requestBody"):
+            body["description"] = f"{body.get('description', '')} The example is refused until it is filled in.".strip()
+
+
 def register_api(app: Flask) -> None:
     app.config.update(API_TITLE="podledger", API_VERSION=version("podledger"), OPENAPI_VERSION="3.1.0")
     about = {"description": "What Kubernetes reserves for each pod, why, and for how long."}
@@ -49,6 +61,7 @@ def register_api(app: Flask) -> None:
     @app.get("/openapi.yaml")
     def openapi() -> Response:
         plain = msgspec.json.decode(msgspec.json.encode(api.spec.to_dict()))
+        _disarm_examples(plain)
         return Response(
             yaml.dump(plain, Dumper=yaml.CSafeDumper, sort_keys=False, width=120), mimetype="application/yaml"
         )

@@ -1,6 +1,7 @@
 """`podledger collect`"""
 
 import gc
+import os
 import signal
 from importlib.util import find_spec
 
@@ -14,6 +15,7 @@ from service.errors import InvalidError, quoted
 from service.kube.names import parse_cluster, parse_namespace
 from service.kube.quantity import NANO, parse_quantity
 from service.logs import log_as_json
+from service.parsing.redaction import redacts_commands
 
 
 def _parse_buffer_size(text: str) -> int:
@@ -75,8 +77,10 @@ def collect_command(
     gc.set_threshold(100_000)  # pages have no cycles, and looking for them slows a list down
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    options = CollectorOptions(
+        cluster, namespace, page_size, buffer_bytes, heartbeat_seconds, redacts_commands(os.environ)
+    )
     client, api = ServiceClient(url, token), ApiServer(kubeconfig, context)
-    options = CollectorOptions(cluster, namespace, page_size, buffer_bytes, heartbeat_seconds)
     if once:
         collect_once(api, client, options)
         return 0

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from enum import Enum, auto
 from pathlib import Path
 
 import click
@@ -14,6 +15,8 @@ from service.cli.command import Command
 from service.db.backups import back_up, restore
 from service.db.database import Database
 from service.db.migrate import migrate
+from service.db.privileges import explaining_privileges
+from service.db.urls import without_secrets
 from service.embedded_postgres.launch import embedded_postgres
 from service.errors import UnavailableError
 from service.settings import Settings, from_environment
@@ -33,22 +36,35 @@ def load_settings(data_dir: Path | None) -> Settings:
     return replace(settings, data_dir=data_dir or settings.data_dir)
 
 
+class Schema(Enum):
+    """What opening a database does to its schema."""
+
+    UPGRADE = auto()
+    CREATE_IF_ABSENT = auto()  # an older one is refused, since a running release may depend on it
+    LEAVE = auto()
+
+
 @contextmanager
-def open_database(settings: Settings, *, share: bool = True, migrated: bool = True) -> Iterator[Database]:
+def open_database(
+    settings: Settings, schema: Schema = Schema.CREATE_IF_ABSENT, *, serving: bool = False
+) -> Iterator[Database]:
     """Opens the database that `serve` would use, and starts the embedded Postgres if that is the one."""
     with ExitStack() as stack:
-        url = settings.database_url or stack.enter_context(embedded_postgres(settings.data_dir, share=share))
+        embedded = embedded_postgres(settings.data_dir, share=not serving, watch=serving)
+        url = settings.database_url or stack.enter_context(embedded)
         database = Database(url, settings.database_read_url, settings.query_seconds)
         stack.callback(database.close)
+        stack.enter_context(explaining_privileges(database.primary))
         try:
-            if migrated:
-                migrate(database.primary, _print_progress)
+            if schema is not Schema.LEAVE:
+                migrate(database.primary, _print_progress, upgrade=schema is Schema.UPGRADE)
+            yield database
         except UnavailableError as error:
+            if not error.__cause__:
+                raise
             cause = str(error.__cause__).splitlines()[0]
-            raise UnavailableError(
-                f"cannot use the database at {database.primary.url.set(query={})}: {cause}"
-            ) from None
-        yield database
+            place = without_secrets(database.primary.url)
+            raise UnavailableError(f"cannot use the database at {place}: {cause}") from None
 
 
 def _print_progress(message: str) -> None:
@@ -58,7 +74,7 @@ def _print_progress(message: str) -> None:
 @click.command(cls=Command)
 @data_dir_option
 def migrate_command(data_dir: Path | None) -> None:
-    with open_database(load_settings(data_dir)):
+    with open_database(load_settings(data_dir), Schema.UPGRADE):
         print("The schema is up to date.")
 
 
@@ -66,7 +82,7 @@ def migrate_command(data_dir: Path | None) -> None:
 @click.argument("file", type=ParsedBy(Path))
 @data_dir_option
 def backup_command(file: Path, data_dir: Path | None) -> None:
-    with open_database(load_settings(data_dir), migrated=False) as database:
+    with open_database(load_settings(data_dir), Schema.LEAVE) as database:
         back_up(database, file)
     print(f"Wrote {file}.")
 
@@ -75,6 +91,7 @@ def backup_command(file: Path, data_dir: Path | None) -> None:
 @click.argument("file", type=ParsedBy(Path))
 @data_dir_option
 def restore_command(file: Path, data_dir: Path | None) -> None:
-    with open_database(load_settings(data_dir), migrated=False) as database:
+    with open_database(load_settings(data_dir), Schema.LEAVE) as database:
         restore(database, file)
-    print(f"Restored {file}.")
+        print(f"Restored {file}.", flush=True)
+        migrate(database.primary, _print_progress)

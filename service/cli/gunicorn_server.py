@@ -1,8 +1,10 @@
 """Runs gunicorn in this process."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import shutil
 import signal
 import tempfile
@@ -13,7 +15,11 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-THREADS = 4
+from service.cli.gunicorn_worker import Worker
+
+THREADS = 200  # one for each client that is being served or waited for; `api.slots` bounds the work
+CONNECTIONS = 400  # with their spools, within the usual limit of 1,024 open files
+M_ARENA_MAX = -8  # from glibc's malloc.h
 GRACE_SECONDS = 25  # within the 30 that Kubernetes allows by default
 
 
@@ -23,8 +29,10 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
         self._configuration = {
             "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
             "workers": workers,
-            "worker_class": "gthread",
+            "worker_class": Worker,
             "threads": THREADS,
+            "worker_connections": CONNECTIONS,
+            "sendfile": False,  # it would pass by the limit on slow clients
             "timeout": 120,
             "graceful_timeout": GRACE_SECONDS,
             "limit_request_line": 8190,
@@ -44,6 +52,8 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
         # Statements that leave their caches are cycles, though, so the older generations must still have their turn.
         gc.freeze()
         gc.set_threshold(200_000, 1, 1)
+        if platform.libc_ver()[0] == "glibc":  # it gives each thread a heap, and each heap keeps what was freed in it
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
         return self._app
 
 

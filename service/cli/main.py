@@ -1,9 +1,11 @@
 """Runs a command and turns its outcome into an exit status."""
 
+import errno
 import io
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 import click
@@ -15,6 +17,7 @@ from service.rendering.sections import printable
 BAD_INPUT = 2  # 1 is for a check that fails
 INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports those signals
 MAX_ERRORS_SHOWN = 100
+WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 
 
 class _LazyCommand(NamedTuple):
@@ -61,6 +64,8 @@ def podledger() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if sys.stdout is None:  # closed, as by `>&-`
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # for JSON and Markdown that are redirected, whatever the locale
     try:
@@ -75,13 +80,28 @@ def main(arguments: list[str] | None = None) -> int:
         return BAD_INPUT
     except PodledgerError as error:
         _print_errors(error)
+        _flush_or_drop_output()
         return BAD_INPUT
     except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _flush_or_drop_output()
         return BROKEN_PIPE
+    except OSError as error:
+        if error.errno not in WRITE_ERRORS:
+            raise
+        _flush_or_drop_output()
+        print(f"podledger: cannot write {error.filename or 'the output'}: {error.strerror}", file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     return status or 0
+
+
+def _flush_or_drop_output() -> None:
+    """Python flushes again as it exits, and would complain then."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _print_usage_error(error: click.UsageError) -> None:

@@ -1,24 +1,41 @@
 """`podledger verify` and `prune`."""
 
+import sys
+import time
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
 import click
 
 from service.cli.arguments import ParsedBy
 from service.cli.command import Command
-from service.cli.database import data_dir_option, load_settings, open_database
+from service.cli.database import Schema, data_dir_option, load_settings, open_database
 from service.db import clusters
 from service.db.database import Database
 from service.db.filters import Filters
 from service.db.migrate import require_up_to_date
 from service.errors import InvalidError, NotFoundError
 from service.history.holds import DAY
-from service.kube.times import as_datetime
+from service.kube.times import as_datetime, parse_time
 from service.maintenance.prune import horizon_for, prune, vacuum
-from service.maintenance.verify import differences
+from service.maintenance.verify import ALL_TIME, Window, differences
+
+PROGRESS_SECONDS = 5
 
 cluster_option = click.option("--cluster", help="only this one")
+
+
+class _Progress:
+    """Prints a line on standard error every few seconds, so a quick run prints none."""
+
+    def __init__(self) -> None:
+        self._last_shown = time.monotonic()
+
+    def show(self, subject: str, step: str) -> None:
+        if (now := time.monotonic()) - self._last_shown >= PROGRESS_SECONDS:
+            self._last_shown = now
+            print(f"podledger: {subject}: {step}", file=sys.stderr, flush=True)
 
 
 def _parse_day(text: str) -> int:
@@ -43,16 +60,25 @@ def _chosen_clusters(database: Database, name: str | None) -> list[clusters.Clus
 @data_dir_option
 @cluster_option
 @click.option("--repair", is_flag=True, help="rebuild what differs; that cluster's writes wait meanwhile")
-def verify_command(data_dir: Path | None, cluster: str | None, repair: bool) -> int:
+@click.option("--from", "start", type=ParsedBy(parse_time), metavar="TIME", help="check only from this date or time")
+@click.option("--to", "end", type=ParsedBy(parse_time), metavar="TIME", help="and only up to this one")
+def verify_command(data_dir: Path | None, cluster: str | None, repair: bool, start: int | None, end: int | None) -> int:
+    window = Window(start or 0, ALL_TIME.end if end is None else end)
+    if window.start >= window.end:
+        raise click.UsageError("argument --to: must be after --from")
+    if repair and window != ALL_TIME:
+        raise click.UsageError("argument --repair: not allowed with --from or --to, since it repairs whole clusters")
     count = remaining = 0
+    progress = _Progress()
     with open_database(load_settings(data_dir)) as database:
-        for each in _chosen_clusters(database, cluster or None):
-            before = count
-            for difference in differences(database, each.name, repair=repair):
+        chosen = _chosen_clusters(database, cluster or None)
+        for number, each in enumerate(chosen, 1):
+            before, show = count, partial(progress.show, f"{each.name} (cluster {number} of {len(chosen)})")
+            for difference in differences(database, each.name, repair=repair, window=window, on_progress=show):
                 count += 1
                 print(difference, flush=True)
             if repair and count > before:
-                remaining += sum(1 for _ in differences(database, each.name, repair=False))
+                remaining += sum(1 for _ in differences(database, each.name, repair=False, on_progress=show))
     if not count:
         print("Rollups and peaks agree with the holds.")
     elif not repair:
@@ -72,7 +98,7 @@ def prune_command(before: int, data_dir: Path | None, cluster: str | None) -> No
     settings = load_settings(data_dir)
     if not (settings.database_url or settings.data_dir.expanduser().is_dir()):  # a job on a timer must not seem to work
         raise InvalidError(f"there is no such folder as {settings.data_dir}, and DATABASE_URL is not set", "--data-dir")
-    with open_database(settings, migrated=False) as database:
+    with open_database(settings, Schema.LEAVE) as database:
         with database.reading(fresh=True) as connection:
             require_up_to_date(connection)
         for each in _chosen_clusters(database, cluster):

@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from service.errors import PodledgerError
 from service.kube.times import format_time
+from service.push.dated_files import FROM_NAME
 from service.push.run import PushOptions, PushResult
 from service.push.upload import MAX_MESSAGES, UploadTotals
 from service.rendering.sections import printable
@@ -40,7 +41,9 @@ def print_message(message: str) -> None:
     tqdm.write(f"podledger: {printable(message)}", file=sys.stderr)
 
 
-def print_result(result: PushResult, options: PushOptions) -> None:
+def print_result(result: PushResult, options: PushOptions, dated_file: str | None = None) -> None:
+    """`dated_file` names the file, if the time came from its name."""
+    prefix = f"{dated_file}: " if dated_file else ""
     fatal = result.stopped_by.errors if isinstance(result.stopped_by, PodledgerError) else []
     for warning in result.warnings:
         print_message(f"warning: {warning.message} [{warning.code}]")
@@ -49,9 +52,16 @@ def print_result(result: PushResult, options: PushOptions) -> None:
     if more := result.totals.more_messages + len(fatal[MAX_MESSAGES:]):
         print_message(f"and {more:,} more")
     if result.stopped_by:
-        print_message(_failure_summary(result, options))
+        print_message(
+            prefix + _failure_summary(result, options, FROM_NAME if dated_file else format_time(result.observed_at))
+        )
     else:
-        print(printable(_summary(result, options)))
+        print(printable(prefix + _summary(result, options)), flush=True)
+
+
+def print_files_left(count: int) -> None:
+    if count:
+        print_message(f"did not send {_count(count, 'later file')}")
 
 
 def _summary(result: PushResult, options: PushOptions) -> str:
@@ -67,7 +77,7 @@ def _summary(result: PushResult, options: PushOptions) -> str:
     return "; ".join(parts)
 
 
-def _failure_summary(result: PushResult, options: PushOptions) -> str:
+def _failure_summary(result: PushResult, options: PushOptions, observed_at: str) -> str:
     totals = result.totals
     parts = [f"stopped after storing {_stored(totals)}"]
     if totals.unanswered:
@@ -75,7 +85,7 @@ def _failure_summary(result: PushResult, options: PushOptions) -> str:
     elif options.complete:
         parts.append("the snapshot was not completed, so no pod was presumed gone")
     if totals.sent or totals.unanswered:
-        parts.append(f"it is safe to run again with --observed-at {format_time(result.observed_at)}")
+        parts.append(f"it is safe to run again with --observed-at {observed_at}")
     return "; ".join(parts)
 
 

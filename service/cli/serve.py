@@ -12,7 +12,7 @@ from service.auth.tokens import list_tokens
 from service.calculator.prices import Prices, parse_prices
 from service.cli.arguments import ParsedBy, whole_number
 from service.cli.command import Command
-from service.cli.database import data_dir_option, load_settings, open_database
+from service.cli.database import Schema, data_dir_option, load_settings, open_database
 from service.cli.gunicorn_server import GunicornServer, shared_metrics
 from service.db.database import Database
 from service.demo.filling import fill_demo
@@ -63,7 +63,7 @@ def serve_command(
     if is_demo:
         settings = replace(settings, database_url=None, database_read_url=None, data_dir=settings.data_dir / "demo")
         settings = replace(settings, demo=True)
-    with shared_metrics(), open_database(settings, share=False) as database:
+    with shared_metrics(), open_database(settings, Schema.UPGRADE, serving=True) as database:
         if is_demo:
             fill_demo(Context(database), with_price_rules=not settings.prices)  # stored rules would beat --prices
         from service.app import create_app  # only now that the metrics have their folder

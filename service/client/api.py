@@ -12,6 +12,7 @@ import msgspec
 import urllib3
 from msgspec import Struct
 
+from service.client.retry import retry_after_seconds
 from service.errors import FieldError, InvalidError, PodledgerError, UnavailableError, WarningMessage, quoted
 
 T = TypeVar("T")
@@ -140,10 +141,10 @@ class ServiceClient:
             errors = msgspec.json.decode(response.data, type=_ErrorReply).errors
         except msgspec.DecodeError:
             errors = []
-        status, retry_after = response.status, response.headers.get("Retry-After", "")
+        status = response.status
         errors = errors or [FieldError(None, f"{self.url} answered with HTTP {status}: {quoted(response.data)}")]
         if status in TEMPORARY_STATUSES:
-            return ServiceUnavailableError(str(errors[0]), int(retry_after) if retry_after.isdecimal() else 0, status)
+            return ServiceUnavailableError(str(errors[0]), retry_after_seconds(response.headers), status)
         return RefusedError(status, errors)
 
 

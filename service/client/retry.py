@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -70,6 +70,12 @@ def with_retries(
         sleep=sleep,
         reraise=True,
     )(call)
+
+
+def retry_after_seconds(headers: Mapping[str, str]) -> int:
+    """Gives the pause that a reply asks for, or 0."""
+    asked = headers.get("Retry-After", "")
+    return int(asked) if asked.isdecimal() else 0
 
 
 def backoff_pauses(longest: float) -> Iterator[float]:

@@ -3,16 +3,19 @@
 The models of the `kubernetes` package are slow to build, and its watch mishandles 410.
 """
 
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 import urllib3
 from msgspec import Struct
 
+from service.client.retry import FailedAttempt, retry_after_seconds, with_retries
 from service.collector.credentials import KubeCredentials
 from service.errors import InvalidError, UnavailableError, quoted
 from service.kube.versions import parse_version
@@ -20,19 +23,23 @@ from service.kube.versions import parse_version
 CONNECT_SECONDS = 10
 READ_SECONDS = 70  # the API server gives up on a list after 60
 OVERDUE_SECONDS = 5
-UNAUTHORIZED, FORBIDDEN, NOT_FOUND, GONE = 401, 403, 404, 410
+THROTTLED_SECONDS = 300  # by default, about as long as a continue token lasts
+UNAUTHORIZED, FORBIDDEN, NOT_FOUND, GONE, TOO_MANY_REQUESTS = 401, 403, 404, 410, 429
 GATEWAY_STATUSES = (502, 504)
 JSON = "application/json"
 
+T = TypeVar("T")
 KubeObject = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
 class ApiServerError(UnavailableError):
     """The API server cannot be reached, or said no."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
 
 
 class WatchCutError(ApiServerError):
@@ -42,6 +49,20 @@ class WatchCutError(ApiServerError):
 def is_denial(error: BaseException) -> bool:
     """Tells whether RBAC forbids the request, or the cluster does not serve the kind."""
     return isinstance(error, ApiServerError) and error.status in (FORBIDDEN, NOT_FOUND)
+
+
+def is_throttling(error: BaseException) -> bool:
+    return isinstance(error, ApiServerError) and error.status == TOO_MANY_REQUESTS
+
+
+def waiting_out_throttling(call: Callable[[], T]) -> T:
+    """Repeats `call` while the API server answers 429, and no sooner than its Retry-After."""
+
+    def announce(failed: FailedAttempt) -> None:
+        fields = {"reason": str(failed.error), "retry_in": round(failed.pause, 1)}
+        log.warning("the API server is busy, so waiting", extra={"fields": fields})
+
+    return with_retries(call, retry_if=is_throttling, seconds=THROTTLED_SECONDS, on_retry=announce)
 
 
 class Collection(NamedTuple):
@@ -91,6 +112,9 @@ class ApiServer:
         self._lock = threading.Lock()
         self._reload = False
         self.version: str | None = None
+        if self._credentials.is_anonymous:  # which is right behind `kubectl proxy`
+            fields = {"server": self._credentials.host}
+            log.warning("the kubeconfig's context has no credentials, so asking anonymously", extra={"fields": fields})
 
     def read_version(self) -> None:
         with self._get("/version", {}, READ_SECONDS) as response:
@@ -106,10 +130,14 @@ class ApiServer:
         self._reload = True
 
     def pages(self, collection: Collection, size: int) -> Iterator[ListPage]:
-        """Yields the pages of one consistent list. Raises rather than stop short."""
+        """Yields the pages of one consistent list. Raises rather than stop short.
+
+        A 429 on the first page is left to the caller, who must date the list anew.
+        """
         yield (page := self._page(collection, {"limit": size}, READ_SECONDS))
         while token := page.metadata.next_page:
-            yield (page := self._page(collection, {"limit": size, "continue": token}, READ_SECONDS))
+            read_next = partial(self._page, collection, {"limit": size, "continue": token}, READ_SECONDS)
+            yield (page := waiting_out_throttling(read_next))
 
     def get(self, collection: Collection) -> KubeObject:
         """Reads the one object that the collection names."""
@@ -172,8 +200,8 @@ class ApiServer:
             try:
                 if response.status != 200:
                     self._reload |= response.status == UNAUTHORIZED
-                    reason = _reason(response.read())
-                    raise ApiServerError(f"the API server answered {response.status}: {reason}", response.status)
+                    message = f"the API server answered {response.status}: {_reason(response.read())}"
+                    raise ApiServerError(message, response.status, retry_after_seconds(response.headers))
                 yield response
             finally:
                 response.close()  # a reply that was read to its end has already given its connection back
@@ -183,7 +211,7 @@ class ApiServer:
         except msgspec.DecodeError as error:
             raise ApiServerError(f"{credentials.host} does not answer as Kubernetes does: {error}") from None
 
-    def _current_credentials(self) -> tuple[KubeCredentials, dict[str, str]]:
+    def _current_credentials(self) -> tuple[KubeCredentials, urllib3.HTTPHeaderDict]:
         """Gives credentials and their headers. A failure reloads them, since only expiring tokens renew themselves."""
         with self._lock:
             try:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from service.collector.api_server import KubeObject
-from service.parsing.redaction import drop_bookkeeping, redact_pod_spec
+from service.parsing.redaction import redact_metadata, redact_pod_spec
 
 IDENTITY_FIELDS = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 
@@ -41,13 +41,17 @@ WORKLOAD_KINDS = (
 POLICY_KINDS = (LIMIT_RANGE, RUNTIME_CLASS)
 
 
-def trim(kind: ResourceKind, item: KubeObject) -> KubeObject:
+def trim_pod(pod: KubeObject, redact_commands: bool) -> KubeObject:
     """Drops what the service would drop, so that it neither fills the buffer nor leaves the cluster."""
+    pod["kind"] = POD.name  # the items of a list have none
+    redact_metadata(pod["metadata"], commands=redact_commands)
+    redact_pod_spec(pod["spec"], commands=redact_commands)
+    return pod
+
+
+def trim(kind: ResourceKind, item: KubeObject) -> KubeObject:
+    """Keeps what the service would keep of an object that is not a pod."""
     item["kind"] = kind.name  # the items of a list have none
-    if kind is POD:
-        drop_bookkeeping(item["metadata"])
-        redact_pod_spec(item["spec"])
-        return item
     metadata = {field: item["metadata"][field] for field in IDENTITY_FIELDS if field in item["metadata"]}
     if kind in POLICY_KINDS:
         return item | {"metadata": metadata}

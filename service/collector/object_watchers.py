@@ -10,7 +10,15 @@ from typing import NoReturn
 import msgspec
 
 from service.client.retry import backoff_pauses
-from service.collector.api_server import ApiServer, ApiServerError, Collection, KubeObject, WatchEvent, is_denial
+from service.collector.api_server import (
+    ApiServer,
+    ApiServerError,
+    Collection,
+    KubeObject,
+    WatchEvent,
+    is_denial,
+    waiting_out_throttling,
+)
 from service.collector.buffer import EventBatch, ObjectListBatch, Partition, SendBuffer
 from service.collector.kinds import JOB, NAMESPACE, POLICY_KINDS, ResourceKind, trim
 from service.collector.watchers import AddBatch, RelistError, Watcher
@@ -165,7 +173,7 @@ class OwnNamespaceWatcher(LabelWatcher):
 
     def on_denial(self, denial: ApiServerError, add: AddBatch) -> None:
         try:
-            namespace = self.api.get(self.collection)
+            namespace = waiting_out_throttling(partial(self.api.get, self.collection))
         except ApiServerError as error:
             super().on_denial(error, add)
             return

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from service.client.api import ServiceClient
 from service.client.retry import with_retries
-from service.collector.api_server import ApiServer, ApiServerError, is_denial
+from service.collector.api_server import ApiServer, ApiServerError, is_denial, is_throttling, waiting_out_throttling
 from service.collector.buffer import AnyBatch, SendBuffer, SnapshotBatch
 from service.collector.kinds import NAMESPACE, NODE, POD, POLICY_KINDS, RESOURCE_QUOTA, WORKLOAD_KINDS
 from service.collector.object_watchers import (
@@ -40,6 +40,7 @@ class CollectorOptions:
     page_size: int
     buffer_bytes: int
     heartbeat_seconds: int
+    redact_commands: bool
 
 
 class _Watchers(NamedTuple):
@@ -61,8 +62,8 @@ def collect_once(api: ApiServer, client: ServiceClient, options: CollectorOption
             watcher.list_all(send)
 
         with_retries(
-            attempt,
-            retry_if=lambda error: isinstance(error, ApiServerError) and not is_denial(error),
+            partial(waiting_out_throttling, attempt),
+            retry_if=lambda error: isinstance(error, ApiServerError) and not (is_denial(error) or is_throttling(error)),
             attempts=LIST_ATTEMPTS,
         )
 
@@ -114,7 +115,7 @@ def _watchers(api: ApiServer, options: CollectorOptions, sender: Sender) -> _Wat
     )
     # Only a snapshot of the whole cluster may list its policies.
     policy_names = partial(listed_policies, [] if namespace else before_pods)
-    pods = PodWatcher(api, namespace, page_size, policy_names, lost_a_deletion[POD.name])
+    pods = PodWatcher(api, namespace, page_size, policy_names, lost_a_deletion[POD.name], options.redact_commands)
     namespaces = OwnNamespaceWatcher(api, namespace) if namespace else LabelWatcher(api, NAMESPACE, None, page_size)
     workloads = (LabelWatcher(api, kind, namespace, page_size) for kind in WORKLOAD_KINDS)
     return _Watchers(before_pods, pods, [quotas, namespaces, *workloads])

@@ -19,7 +19,7 @@ from service.collector.api_server import (
     WatchEvent,
 )
 from service.collector.buffer import AnyBatch, EventBatch, Partition, PolicyNames, SendBuffer, SnapshotBatch
-from service.collector.kinds import POD, ResourceKind, trim
+from service.collector.kinds import POD, ResourceKind, trim_pod
 from service.collector.watch_length import WatchLength
 
 AddBatch = Callable[[AnyBatch], None]
@@ -141,9 +141,11 @@ class PodWatcher(Watcher):
         page_size: int,
         policy_names: PolicyNames,
         lost_a_deletion: threading.Event,
+        redact_commands: bool = False,
     ) -> None:
         super().__init__(api, POD, Collection(POD.path(namespace)), page_size)
         self._policy_names, self._lost_a_deletion = policy_names, lost_a_deletion
+        self._trim = partial(trim_pod, redact_commands=redact_commands)
 
     def list_all(self, add_page: AddBatch) -> str:
         self._lost_a_deletion.clear()
@@ -152,7 +154,7 @@ class PodWatcher(Watcher):
         for page in self.api.pages(self.collection, self.page_size):
             if page.items:
                 uids += (item["metadata"]["uid"] for item in page.items)
-                add_page(EventBatch.of("ADDED", (trim(POD, item) for item in page.items), now))
+                add_page(EventBatch.of("ADDED", map(self._trim, page.items), now))
         add_page(SnapshotBatch(now, uids, self._policy_names))
         return page.metadata.resource_version
 
@@ -163,7 +165,7 @@ class PodWatcher(Watcher):
         return SnapshotBatch(now, uids, self._policy_names)
 
     def on_event(self, event: WatchEvent, seen_at: int, buffer: SendBuffer) -> None:
-        _add_event_or_relist(EventBatch.of(event.type, [trim(POD, event.object)], seen_at), buffer)
+        _add_event_or_relist(EventBatch.of(event.type, [self._trim(event.object)], seen_at), buffer)
 
     def on_caught_up(self, resource_version: str, until: int, buffer: SendBuffer) -> None:
         if self._lost_a_deletion.is_set():

@@ -55,7 +55,7 @@ def render(template: str, arguments: Arguments, only_cluster: str | None = None,
     silent = [
         {"cluster": cluster.name, "namespace": namespace, "since": local(as_of, arguments), "ago": ago(age)}
         for cluster in clusters
-        if not shown or cluster.name in shown
+        if not cluster.retired and (not shown or cluster.name in shown)
         for namespace, as_of in _senders(cluster)
         if (age := context().now - int(as_of.timestamp())) > context().gap_seconds
     ]

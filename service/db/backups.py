@@ -1,15 +1,27 @@
-"""Dumps and restores, with the pg_dump and pg_restore that come with the embedded Postgres."""
+"""Dumps and restores, in pg_dump's custom format."""
 
 import os
+import re
 import subprocess
+from collections.abc import Iterator
+from itertools import islice, takewhile
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
+from typing import Any
 
-from sqlalchemy import URL, inspect
+import psycopg
+from psycopg.conninfo import make_conninfo
+from sqlalchemy import Connection, inspect
 
-from service.db.database import Database
+from service.db import client_programs
+from service.db.database import Database, translating_errors
 from service.embedded_postgres import supervisor
 from service.errors import InvalidError
+
+ROWS_AT_ONCE = 1000
+COPY_START, COPY_END = re.compile(rb"COPY .* FROM stdin;\n"), b"\\.\n"
+# A setting that Postgres has only from 17 on, and commands that are for psql.
+SKIPPED_LINES = (b"SET transaction_timeout = 0;", b"\\restrict ", b"\\unrestrict ")
 
 
 def back_up(database: Database, path: Path) -> None:
@@ -17,7 +29,7 @@ def back_up(database: Database, path: Path) -> None:
     try:
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as partial:
             try:
-                _run("pg_dump", database, "--format=custom", "--no-owner", f"--file={partial.name}")
+                _dump(database, partial.name)
                 Path(partial.name).replace(path)
             finally:
                 Path(partial.name).unlink(missing_ok=True)
@@ -25,23 +37,87 @@ def back_up(database: Database, path: Path) -> None:
         raise InvalidError(error.strerror or "cannot be written", str(path)) from None
 
 
-def restore(database: Database, path: Path) -> None:
+def _dump(database: Database, file: str) -> None:
     with database.reading(fresh=True) as connection:
+        driver = _driver(connection)
+        version, uses_tls = driver.info.server_version // 10_000, driver.pgconn.ssl_in_use
+    installed, embedded = (
+        [program for program in find("pg_dump") if program.version >= version]
+        for find in (client_programs.on_path, client_programs.embedded)
+    )
+    advice = client_programs.advice_to_install("pg_dump", version)
+    if not (installed or embedded):
+        raise InvalidError(f"this is Postgres {version}: {advice}")
+    _, parameters = database.primary.dialect.create_connect_args(database.primary.url)
+    parameters.pop("context", None)  # SQLAlchemy's own
+    password = parameters.pop("password", None)  # not on the command line, where ps would show it
+    program = min(installed or embedded)  # the nearest to the server, whose own pg_restore can then read the file
+    done = subprocess.run(
+        [program.path, f"--dbname={make_conninfo(**parameters)}", "--format=custom", "--no-owner", f"--file={file}"],
+        env=os.environ | ({"PGPASSWORD": password} if password else {}),
+        capture_output=True,
+    )
+    if done.returncode:
+        fix = f". The pg_dump that comes with podledger has no TLS: {advice}" if uses_tls and not installed else ""
+        raise InvalidError((_one_line(done.stderr) or "pg_dump failed") + fix)
+
+
+def restore(database: Database, path: Path) -> None:
+    """Whole or not at all, and with the schema that the backup has.
+
+    pg_restore only turns the file into SQL, so it needs neither TLS nor the server's version.
+    """
+    if not (programs := client_programs.embedded("pg_restore") + client_programs.on_path("pg_restore")):
+        raise InvalidError(client_programs.advice_to_install("pg_restore", int(supervisor.NEWEST)))
+    command = [str(max(programs).path), "--no-owner", "--no-privileges", "--file=-", "--", str(path)]
+    with translating_errors(), database.primary.connect() as connection, TemporaryFile() as errors:
         if inspect(connection).has_table("alembic_version"):
             raise InvalidError("this database is in use: restore into a new --data-dir, or into an empty database")
-    _run("pg_restore", database, "--single-transaction", "--no-owner", "--no-privileges", "--", str(path))
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
+            assert process.stdout
+            try:
+                _run_script(_driver(connection), process.stdout)
+            except (psycopg.ProgrammingError, psycopg.DataError, psycopg.IntegrityError) as error:
+                if isinstance(error, psycopg.errors.InsufficientPrivilege):
+                    raise
+                raise InvalidError(f"nothing was restored: {error.diag.message_primary}", str(path)) from None
+        if process.returncode:
+            errors.seek(0)
+            raise InvalidError(_one_line(errors.read()) or "pg_restore failed")
+        _require_on_search_path(_driver(connection))
+        connection.commit()
+        connection.invalidate()  # the script has changed its settings
     database.analyze()
 
 
-def _run(program: str, database: Database, *arguments: str) -> None:
-    url = database.primary.url
-    address = URL.create("postgresql", url.username, None, url.host, url.port, url.database, url.query)
-    command = [
-        str(supervisor.binaries(supervisor.NEWEST) / program),
-        f"--dbname={address.render_as_string()}",
-        *arguments,
-    ]
-    password = {"PGPASSWORD": url.password} if url.password else {}  # not on the command line, where ps would show it
-    done = subprocess.run(command, env=os.environ | password, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise InvalidError(" ".join(done.stderr.split()) or f"{program} failed")
+def _run_script(driver: psycopg.Connection[Any], lines: Iterator[bytes]) -> None:
+    statements: list[bytes] = []
+    for line in lines:
+        if COPY_START.fullmatch(line):
+            driver.execute(b"".join(statements))
+            statements.clear()
+            rows = takewhile(COPY_END.__ne__, lines)
+            with driver.cursor() as cursor, cursor.copy(line) as copy:
+                while some := b"".join(islice(rows, ROWS_AT_ONCE)):
+                    copy.write(some)
+        elif not line.startswith(SKIPPED_LINES):
+            statements.append(line)
+    driver.execute(b"".join(statements))
+
+
+def _require_on_search_path(driver: psycopg.Connection[Any]) -> None:
+    driver.execute("RESET search_path")
+    hidden = "SELECT schemaname FROM pg_tables WHERE tablename = 'alembic_version' AND to_regclass(tablename) IS NULL"
+    if row := driver.execute(hidden).fetchone():
+        fix = f"add options=-csearch_path%3D{row[0]} to DATABASE_URL"
+        raise InvalidError(f"nothing was restored: the backup's tables are in the schema {row[0]}, so {fix}")
+
+
+def _driver(connection: Connection) -> psycopg.Connection[Any]:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    return driver
+
+
+def _one_line(output: bytes) -> str:
+    return " ".join(output.decode(errors="replace").split())

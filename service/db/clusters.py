@@ -10,7 +10,7 @@ from service.db.tables import cluster_states, clusters, workloads
 
 s = cluster_states.c
 
-_STATE = s.as_of, s.last_heard, s.pruned_before, s.writes, s.deleted_after_pruning
+_STATE = s.as_of, s.last_heard, s.pruned_before, s.writes, s.deleted_after_pruning, s.last_heard_when_retired
 _CLUSTERS = select(clusters, *_STATE).join(cluster_states, s.cluster_id == clusters.c.id).order_by(clusters.c.name)
 
 
@@ -22,6 +22,16 @@ class ClusterRow(NamedTuple):
     pruned_before: int
     writes: int
     deleted_after_pruning: bool
+    last_heard_when_retired: int | None
+
+    @property
+    def is_retired(self) -> bool:
+        return self.last_heard_when_retired == (self.last_heard or 0)
+
+    @property
+    def lacks_pods_since_retirement(self) -> bool:
+        """It was heard of again, and no snapshot has yet said which of the pods that retirement ended still run."""
+        return self.last_heard_when_retired is not None and not self.is_retired
 
     def is_next_write_after(self, earlier: "ClusterRow | None") -> bool:
         """Whether the lock that gave this row is the only write since `earlier` was read."""
@@ -63,3 +73,9 @@ def lock_or_create(connection: Connection, name: str) -> ClusterRow:
             )
             connection.execute(state.on_conflict_do_nothing())
     return cluster
+
+
+def clear_retirement(connection: Connection, cluster: ClusterRow, snapshot_time: int) -> None:
+    if cluster.last_heard_when_retired is not None and snapshot_time > cluster.last_heard_when_retired:
+        state = update(cluster_states).filter_by(cluster_id=cluster.id)
+        connection.execute(state.values(last_heard_when_retired=None))

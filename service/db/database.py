@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psycopg
-from sqlalchemy import Connection, Engine, create_engine, exc, make_url
+from sqlalchemy import Connection, Engine, create_engine, exc
 
 from service.db.shared_rows import forgetting_on_error
+from service.db.urls import parse_url
 from service.errors import InvalidError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -16,15 +17,12 @@ DEFAULT_QUERY_SECONDS = 30
 LOCK_SECONDS = 60
 # The first passes those after it on to Citus's workers. Without Citus, Postgres accepts it and it does nothing.
 ALWAYS = {"citus.propagate_set_commands": "local", "jit": "off"}
+# The planner, with statistics that lag a bulk load, would often scan instead.
+BY_KEY = dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin"), "off")
 
 
 def connect(url: str) -> Engine:
-    try:
-        address = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        address = None
-    if address is None or address.get_backend_name() not in ("postgres", "postgresql"):
-        raise InvalidError("the database URL must look like postgresql://user:password@host:5432/name")
+    address = parse_url(url)
     # A host that has vanished sends no reset, so only timeouts can tell.
     timeouts = {
         "connect_timeout": "5",
@@ -33,7 +31,7 @@ def connect(url: str) -> Engine:
         "tcp_user_timeout": "30000",
     }
     return create_engine(
-        address.set(drivername="postgresql+psycopg", query={**timeouts, **address.query}),
+        address.set(query={**timeouts, **address.query}),
         pool_pre_ping=True,
         pool_size=4,
         pool_use_lifo=True,
@@ -73,8 +71,8 @@ class Database:
     def writing(self, *, by_key: bool = True) -> Iterator[Connection]:
         """Commits, to disk, when the block ends without an error. `by_key` is for all but whole-cluster work."""
         settings = {"lock_timeout": f"{LOCK_SECONDS}s"}
-        if by_key:  # the planner, with statistics that lag a bulk load, would often scan instead
-            settings |= dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin"), "off")
+        if by_key:
+            settings |= BY_KEY
         with self._transaction(self.primary, "READ COMMITTED", settings) as connection:
             yield connection
 
@@ -89,6 +87,11 @@ class Database:
         ):
             connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {'; '.join(setup)}")
             yield connection
+
+
+def look_up_by_key(connection: Connection) -> None:
+    """Has the rest of the transaction use indexes, as `Database.writing` does."""
+    connection.exec_driver_sql("; ".join(f"SET LOCAL {name} = '{value}'" for name, value in BY_KEY.items()))
 
 
 @contextmanager

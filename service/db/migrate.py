@@ -28,8 +28,11 @@ def alembic_config(connection: Connection | None = None) -> Config:
     return config
 
 
-def migrate(engine: Engine, on_progress: Callable[[str], None] = lambda _: None) -> str:
-    """In one transaction and under a lock, so that instances can start together. Gives the schema's revision."""
+def migrate(engine: Engine, on_progress: Callable[[str], None] = lambda _: None, *, upgrade: bool = True) -> str:
+    """In one transaction and under a lock, so that instances can start together. Gives the schema's revision.
+
+    Without `upgrade`, it only creates the schema in a database that has none, and refuses an older one.
+    """
     with translating_errors(), engine.begin() as connection:
         if (version := int((connection.dialect.server_version_info or (0,))[0])) < OLDEST_POSTGRES:
             raise InvalidError(f"this is Postgres {version}, and podledger needs {OLDEST_POSTGRES} or later")
@@ -43,6 +46,9 @@ def migrate(engine: Engine, on_progress: Callable[[str], None] = lambda _: None)
             raise InvalidError(
                 f"the schema is at revision {current}, which this podledger does not know: upgrade podledger"
             )
+        if current and not upgrade:
+            require_up_to_date(connection)
+            return current
         config.attributes["on_progress"] = on_progress
         command.upgrade(config, "head")
         if current and current < DERIVED_SINCE:
@@ -55,7 +61,8 @@ def require_up_to_date(connection: Connection) -> None:
     head = ScriptDirectory.from_config(alembic_config()).get_current_head()
     if (current := MigrationContext.configure(connection).get_current_revision()) != head:
         found = f"is at schema {current}" if current else "has no podledger schema"
-        raise InvalidError(f"this database {found}, and {head} is needed: check the address, or run podledger migrate")
+        fix = "use the podledger that serves it, or stop that and run" if current else "check the address, or run"
+        raise InvalidError(f"this database {found}, and {head} is needed: {fix} podledger migrate")
 
 
 def _derive_all(connection: Connection, on_progress: Callable[[str], None]) -> None:

@@ -76,6 +76,7 @@ cluster_states = Table(
     metadata,
     Column("as_of", BigInteger, comment="The latest sighting, snapshot or heartbeat of the whole cluster"),
     Column("last_heard", BigInteger, comment="The latest as_of of the cluster or of any of its namespaces"),
+    Column("last_heard_when_retired", BigInteger, comment="0 if never heard. A later snapshot clears it"),
     _required("pruned_before", BigInteger, "A midnight in UTC, or 0"),
     _required("writes", BigInteger, "Counts write transactions"),
     _cluster_id(),

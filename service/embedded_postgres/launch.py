@@ -1,21 +1,26 @@
 """The embedded Postgres, from the side of the process that uses it. `supervisor` is the other side."""
 
 import fcntl
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL
 
 from service.embedded_postgres import supervisor
+from service.embedded_postgres.keeper import Keeper
 from service.errors import UnavailableError
 
 
 @contextmanager
-def embedded_postgres(data_dir: Path, *, share: bool = False) -> Iterator[str]:
-    """Runs Postgres on the data in `data_dir`, and gives its URL. With `share`, uses one that is already running."""
+def embedded_postgres(data_dir: Path, *, share: bool = False, watch: bool = False) -> Iterator[str]:
+    """Runs Postgres on the data in `data_dir`, and gives its URL.
+
+    With `share`, uses one that is already running. With `watch`, outlives the death of its supervisor.
+    """
+    if not supervisor.is_installed():
+        example = "postgresql://user:password@host:5432/name"
+        raise UnavailableError(f"this installation has no embedded Postgres: set DATABASE_URL, such as {example}")
     data_dir = data_dir.expanduser().resolve()
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -25,20 +30,11 @@ def embedded_postgres(data_dir: Path, *, share: bool = False) -> Iterator[str]:
     if share and running and (socket_dir := supervisor.socket_dir_of(data_dir)):
         yield _url(socket_dir)
         return
-    # In a session of its own, so that Ctrl-C reaches the workers first and the database outlasts them.
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", supervisor.__name__, data_dir],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    )
-    with process:  # closes the supervisor's input, and waits for it to stop Postgres
-        assert process.stdout
-        outcome, _, detail = process.stdout.readline().strip().partition(" ")
-        if outcome != supervisor.READY:
-            raise UnavailableError(f"the embedded Postgres did not start: {detail or 'see above'}")
-        yield _url(detail)
+    with closing(Keeper(data_dir)) as keeper:
+        url = _url(keeper.wait_until_ready())
+        if watch:
+            keeper.watch()
+        yield url
 
 
 def _is_kept(data_dir: Path) -> bool:

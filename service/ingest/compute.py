@@ -48,6 +48,8 @@ def add_records(
     defaults: Defaults,
     errors: DocumentErrors,
     scaling: Scaling | None = None,
+    *,
+    redact_commands: bool = False,
 ) -> Counter[str]:
     """Adds a record for each document, as seen at its time. Counts, by kind, the objects that are not stored."""
     skipped: Counter[str] = Counter()
@@ -64,9 +66,9 @@ def add_records(
             if manifest.owned:
                 skipped[document.kind] += 1
             elif document.is_observed_pod:
-                writes.observed.append(_observed_pod(manifest, time, calculator))
+                writes.observed.append(_observed_pod(manifest, time, calculator, redact_commands))
             else:
-                writes.declared.append(_declared_workload(manifest, time, calculator))
+                writes.declared.append(_declared_workload(manifest, time, calculator, redact_commands))
         except InvalidError as error:
             errors.add(document, error)
     return skipped
@@ -78,12 +80,12 @@ def _not_declared(document: Document, manifests: Manifests) -> WarningMessage:
     return WarningMessage("not-declared", str(FieldError(None, message, document.index, document.name)))
 
 
-def _observed_pod(manifest: Manifest, time: int, calculator: Calculator) -> ObservedPod:
+def _observed_pod(manifest: Manifest, time: int, calculator: Calculator, redact_commands: bool) -> ObservedPod:
     document, breakdown = manifest.document, _cached_breakdown(manifest, calculator)
     assert document.uid
     assert manifest.lifecycle
     _check_size(breakdown, pods=1 if manifest.node else 0)
-    text = ItemText(*metadata_and_spec(document), breakdown.explanation)
+    text = ItemText(*metadata_and_spec(document, redact_commands), breakdown.explanation)
     return ObservedPod(
         time=time,
         workload=manifest.workload,
@@ -100,11 +102,13 @@ def _observed_pod(manifest: Manifest, time: int, calculator: Calculator) -> Obse
     )
 
 
-def _declared_workload(manifest: Manifest, time: int, calculator: Calculator) -> DeclaredWorkload:
+def _declared_workload(
+    manifest: Manifest, time: int, calculator: Calculator, redact_commands: bool
+) -> DeclaredWorkload:
     document, breakdown = manifest.document, calculator.break_down(manifest)
     stored = _stored_breakdown(manifest, breakdown)
     _check_size(stored, pods=manifest.replicas.desired)
-    text = ItemText(*metadata_and_spec(document), stored.explanation)
+    text = ItemText(*metadata_and_spec(document, redact_commands), stored.explanation)
     workload = (*manifest.runs_as, manifest.workload)[0]  # so that its pods take its place
     return DeclaredWorkload(
         time=time,

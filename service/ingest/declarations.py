@@ -67,8 +67,10 @@ def _item_ids(
     return found
 
 
-def retire(connection: Connection, cluster: ClusterRow, workload_id: int, time: int) -> None:
-    _record(connection, cluster, [(workload_id, Declaration(time))])
+def retire(connection: Connection, cluster: ClusterRow, times: Mapping[int, int]) -> None:
+    """Ends the declarations of the workloads with these ids."""
+    if times:
+        _record(connection, cluster, [(id_, Declaration(time)) for id_, time in times.items()])
 
 
 def note_first_pods(connection: Connection, cluster: ClusterRow, first_pods: Mapping[int, int]) -> None:

@@ -73,16 +73,17 @@ def _in_both_scopes(value: ColumnElement[int], *conditions: ColumnElement[bool])
 
 def apply_later_snapshots(connection: Connection, cluster: ClusterRow, pods: Iterable[PodRow]) -> None:
     """Decides whether pods that were just seen are open, or were already missed by a later snapshot."""
+    # Retirement counts as a snapshot just after the last that was heard, but gives the pods it ends a time of its own.
+    latest_snapshot = (cluster.last_heard or 0) + cluster.is_retired
     undecided = []
     for pod in pods:
+        ended_by_retirement = cluster.is_retired and pod.gone_at and pod.facts.last_seen < latest_snapshot
         if pod.facts.has_ended:
             pod.gone_at = None
-        elif pod.gone_at != FOREVER:
+        elif pod.gone_at != FOREVER and not ended_by_retirement:
             undecided.append(pod)
     missed_at = {}
-    if late := {
-        (pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < (cluster.last_heard or 0)
-    }:
+    if late := {(pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < latest_snapshot}:
         given = bulk.unnest((items.c.workload_id, items.c.last_seen), late)
         first = func.least(*_in_both_scopes(func.min(snapshots.c.time), snapshots.c.time > given.c.last_seen))
         query = select(given, first).join(workloads, workloads.c.id == given.c.workload_id)

@@ -28,6 +28,7 @@ class IngestOptions:
     complete: Literal["cluster", "namespace"] | None = None
     allow_empty: bool = False
     scope: Literal["cluster", "namespace"] | None = None  # what the sender watches
+    redact_commands: bool = False  # the service's setting, which no sender can change
 
     @property
     def defaults(self) -> Defaults:

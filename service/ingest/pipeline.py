@@ -120,7 +120,15 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, must
     def compute(documents: list[SeenDocument], known: Mapping[str, KnownPod]) -> list[SeenDocument]:
         """Adds the records of the documents that tell something new to `writes`, and gives the others."""
         unchanged, changed = _split_unchanged(documents, known)
-        not_stored = add_records(writes, changed, calculator, options.defaults, errors, contents.scaling)
+        not_stored = add_records(
+            writes,
+            changed,
+            calculator,
+            options.defaults,
+            errors,
+            contents.scaling,
+            redact_commands=options.redact_commands,
+        )
         templates = [seen for seen in changed if seen[0].kind != "Pod" and not errors.has(seen[0])]
         _add_objects(writes, [seen for seen in templates if seen[0].name], options, errors)
         if not_stored and must_store:

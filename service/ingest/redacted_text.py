@@ -1,32 +1,35 @@
 """An object's metadata and spec as they are stored: compact, and without secrets or bookkeeping."""
 
 import msgspec
-from msgspec import Raw
 
 from service.errors import InvalidError
 from service.parsing.documents import Document
-from service.parsing.redaction import drop_bookkeeping, redact_everywhere, redact_pod_spec
+from service.parsing.redaction import decode_verbatim, redact_everywhere, redact_metadata, redact_pod_spec
 
-_decode = msgspec.json.Decoder(float_hook=Raw).decode  # numbers keep their spelling
 _encode = msgspec.json.encode
 
 
-def metadata_and_spec(document: Document) -> tuple[bytes, bytes]:
+def metadata_and_spec(document: Document, redact_commands: bool) -> tuple[bytes, bytes]:
+    redacted_spec = _pod_spec if document.is_observed_pod else _declared_spec
     try:
-        metadata = _decode(document.metadata) or {}
-        drop_bookkeeping(metadata)
-        return _encode(metadata), _encode(_pod_spec(document) if document.is_observed_pod else _declared_spec(document))
+        metadata = decode_verbatim(document.metadata) or {}
+        redact_metadata(metadata, commands=redact_commands)
+        return _encode(metadata), _encode(redacted_spec(document, redact_commands))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise InvalidError("cannot be stored: it is not valid UTF-8, or it nests too deeply") from None
 
 
-def _pod_spec(document: Document) -> object:
-    spec = _decode(document.spec)
-    redact_pod_spec(spec or {})
+def _pod_spec(document: Document, redact_commands: bool) -> object:
+    spec = decode_verbatim(document.spec)
+    redact_pod_spec(spec, commands=redact_commands)
     return spec
 
 
-def _declared_spec(document: Document) -> object:
-    spec = {"template": _decode(document.raw)["template"]} if document.kind == "PodTemplate" else _decode(document.spec)
-    redact_everywhere(spec)  # a manifest may have more templates than we read, or one indented wrongly
+def _declared_spec(document: Document, redact_commands: bool) -> object:
+    if document.kind == "PodTemplate":
+        spec = {"template": decode_verbatim(document.raw)["template"]}
+    else:
+        spec = decode_verbatim(document.spec)
+    # A manifest may have more templates than we read, or one indented wrongly.
+    redact_everywhere(spec, commands=redact_commands)
     return spec

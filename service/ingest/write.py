@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from service.db import observed_scopes, shared_rows
-from service.db.clusters import ClusterRow
+from service.db.clusters import ClusterRow, clear_retirement
 from service.db.tables import namespaces, nodes
 from service.history.snapshots import Snapshot
 from service.ingest import declarations, last_seen, objects, pruned_pods, row_ids
@@ -54,6 +54,7 @@ def write(
     if snapshot:
         listed = [*(pod.id for pod in seen), *(known[uid].id for uid in snapshot.uids if uid in known)]
         presumed_gone = last_seen.end_missing_pods(connection, cluster.id, snapshot, listed, rows)
+        clear_retirement(connection, cluster, snapshot.time)
     last_seen.apply_later_snapshots(connection, cluster, seen)
     last_seen.note_last_unfinished(connection, cluster.id, seen)
     changed = {pod.uid for pod in rows.save(each.template.id for each in ids)}

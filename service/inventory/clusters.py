@@ -34,17 +34,18 @@ class Cluster(Struct):
     live_pods: Annotated[int, Meta(description="Observed pods that hold resources at `as_of`.")]
     pruned_before: Annotated[datetime | None, Meta(description="Pods that ended before it were removed.")]
     namespaces: Annotated[list[WatchedNamespace], Meta(description="Those that have a sender of their own.")]
+    retired: Annotated[bool, Meta(description="It was shut down, so the time after `as_of` is no gap.")]
 
 
 def list_clusters(context: Context, limit: int = MAX_LIMIT, cursor: str | None = None) -> Listing[Cluster]:
     with context.database.reading() as connection:
         page = page_of(clusters.matching(connection, context.grant.narrow()), limit, cursor)
-        return Listing(_describe(connection, context, page.items), page.next)
+        return Listing(describe_clusters(connection, context, page.items), page.next)
 
 
 def get_cluster(context: Context, name: str) -> Cluster:
     with context.database.reading() as connection:
-        return _describe(connection, context, [find_cluster(connection, context, name)])[0]
+        return describe_clusters(connection, context, [find_cluster(connection, context, name)])[0]
 
 
 def find_cluster(connection: Connection, context: Context, name: str) -> ClusterRow:
@@ -53,7 +54,7 @@ def find_cluster(connection: Connection, context: Context, name: str) -> Cluster
     raise NotFoundError("no such cluster is stored: GET /v1/clusters lists them")
 
 
-def _describe(connection: Connection, context: Context, rows: Sequence[ClusterRow]) -> list[Cluster]:
+def describe_clusters(connection: Connection, context: Context, rows: Sequence[ClusterRow]) -> list[Cluster]:
     h = holds.c
     live = select(h.cluster_id, func.count()).where(h.cluster_id.in_(row.id for row in rows), IS_OPEN, ~h.declared)
     if (namespaces := context.grant.namespaces) is not None:
@@ -69,6 +70,7 @@ def _describe(connection: Connection, context: Context, rows: Sequence[ClusterRo
             counts.get(row.id, 0),
             optional_datetime(row.pruned_before or None),
             [WatchedNamespace(each.namespace, as_datetime(each.as_of)) for each in scopes[row.id] if each.namespace],
+            row.is_retired,
         )
         for row in rows
     ]

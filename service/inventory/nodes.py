@@ -82,7 +82,8 @@ class Moment(NamedTuple):
         if time < cluster.pruned_before:
             raise InvalidError(f"must be {format_time(cluster.pruned_before)} or later: earlier pods are pruned", "at")
         # Senders report at different seconds, so only one that has been silent for as long as a gap loses its pods.
-        return cls(time, scopes, [scope for scope in scopes if scope.as_of + context.gap_seconds < time])
+        silent = [scope for scope in scopes if scope.as_of + context.gap_seconds < time and not cluster.is_retired]
+        return cls(time, scopes, silent)
 
     def is_heard(self, namespace: str) -> bool:
         silent = {scope.namespace for scope in self.silent}

@@ -57,7 +57,7 @@ class StoredItem(Explanation):
     node: str | None
     workload: WorkloadName
     metadata: Annotated[Raw, Meta(description="As sent, without managedFields and last-applied.")]
-    spec: Annotated[Raw, Meta(description="As sent, with env values redacted.")]
+    spec: Annotated[Raw, Meta(description="As sent, with env and HTTP header values redacted.")]
     holds: list[ItemHold]
     state: Annotated[PodState | None, Meta(description="As of its `as_of`. Null for a manifest.")]
 

@@ -23,7 +23,7 @@ def retire_workload(context: Context, path: WorkloadPath, observed_at: int | Non
     time = checked_time(observed_at, context.now)
     with context.database.writing() as connection:
         cluster, workload = _find_under_lock(connection, context, path)
-        declarations.retire(connection, cluster, workload.id, time)
+        declarations.retire(connection, cluster, {workload.id: time})
         return describe_workload(connection, workload)
 
 

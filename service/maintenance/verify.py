@@ -1,27 +1,47 @@
 """Checks holds against the facts that they follow from, and rollups and timelines against the holds. Repairs both."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, starmap, zip_longest
+from operator import eq
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, except_, func, select
+from sqlalchemy import Connection, except_, func, literal, select
 
 from service.db import bulk, clusters, derived, holds, node_intervals, tables
+from service.db.bulk import AnySelect, Columns
 from service.db.clusters import ClusterRow
-from service.db.database import Database
+from service.db.database import Database, look_up_by_key
 from service.db.holds import StoredHold
 from service.db.tables import items, namespaces, refers_to, timelines, workloads
 from service.db.timelines import StoredTrees
-from service.history.holds import Hold
-from service.history.timelines import Branch, Delta, Leaf, Scope, Timeline, TreeNode, summary_of
+from service.history.holds import FOREVER, Hold
+from service.history.timelines import SPANS, Branch, Delta, Leaf, Scope, Timeline, TreeNode, summary_of
 from service.ingest import declarations, pod_rows
 from service.ingest.pod_rows import PodRow
 
 PODS_AT_ONCE = 5000
+LEAVES_AT_ONCE = 200
+# A pod's text is most of its row, and has no bearing on its holds.
+POD_COLUMNS = [literal(b"") if column is items.c.body else column for column in pod_rows.COLUMNS]
 
 h, w = tables.holds.c, workloads.c
+
+
+class Window(NamedTuple):
+    start: int = 0
+    end: int = FOREVER
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return start < self.end and end > self.start
+
+    def keep(self, deltas: list[Delta]) -> list[Delta]:
+        return [delta for delta in deltas if self.start <= delta[0] < self.end]
+
+
+ALL_TIME = Window()
+OnProgress = Callable[[str], None]
 
 
 class WrongHolds(NamedTuple):
@@ -33,17 +53,30 @@ class BrokenTimelineError(Exception):
     pass
 
 
-def differences(database: Database, cluster_name: str, *, repair: bool) -> Iterator[str]:
-    """Describes each difference in one cluster. Checking takes no lock, and repairing makes its writes wait."""
+def differences(
+    database: Database,
+    cluster_name: str,
+    *,
+    repair: bool,
+    window: Window = ALL_TIME,
+    on_progress: OnProgress = lambda _: None,
+) -> Iterator[str]:
+    """Describes each difference in one cluster. Checking takes no lock, and repairing makes its writes wait.
+
+    A `window` limits the pods, rollups and timelines that are checked. A repair needs all of them checked.
+    """
     with database.reading(fresh=True, timed=False) as connection:
         if (cluster := clusters.find(connection, cluster_name)) is None:
             return
         wrong_holds = Counter(
-            id_ for some in _wrong_holds(connection, cluster) for id_ in _workload_ids(connection, cluster, some)
+            id_
+            for some in _wrong_holds(connection, cluster, window, on_progress)
+            for id_ in _workload_ids(connection, cluster, some)
         )
+        on_progress("checking nodes and rollups")
         wrong_nodes = _wrong_nodes(connection, cluster.id)
-        wrong_rollups = _wrong_rollups(connection, cluster)
-        wrong_timelines = _wrong_timelines(connection, cluster.id)
+        wrong_rollups = _wrong_rollups(connection, cluster, window)
+        wrong_timelines = _wrong_timelines(connection, cluster.id, window, on_progress)
         owners = [*((Scope.WORKLOAD, id_) for id_ in wrong_holds), *((t.scope, t.owner_id) for t in wrong_timelines)]
         names = _names(connection, cluster, owners)
     for workload_id, count in wrong_holds.items():
@@ -55,6 +88,7 @@ def differences(database: Database, cluster_name: str, *, repair: bool) -> Itera
     for _, scope, owner_id, _ in wrong_timelines:
         yield f"{names[scope, owner_id]}: the {Scope(scope).name.lower()}'s hours and peaks differ from the holds"
     if repair and (wrong_holds or wrong_nodes or wrong_rollups or wrong_timelines):
+        on_progress("repairing")
         with database.writing(by_key=False) as connection:
             if (locked := clusters.lock(connection, cluster_name)) and locked.id == cluster.id:
                 # What is derived comes first, so that the wrong holds are subtracted from sums that have them.
@@ -64,21 +98,33 @@ def differences(database: Database, cluster_name: str, *, repair: bool) -> Itera
                     derived.rebuild_rollups(connection, locked)
                 for timeline in wrong_timelines:
                     derived.rebuild_timeline(connection, timeline)
-                for some in _wrong_holds(connection, locked) if wrong_holds else ():
+                for some in _wrong_holds(connection, locked, ALL_TIME, on_progress) if wrong_holds else ():
                     holds.replace(connection, locked, *some)
 
 
-def _wrong_holds(connection: Connection, cluster: ClusterRow) -> Iterator[WrongHolds]:
+def _wrong_holds(
+    connection: Connection, cluster: ClusterRow, window: Window, on_progress: OnProgress
+) -> Iterator[WrongHolds]:
     """Compares the stored holds with those that the facts and declarations give, some thousands at a time."""
-    pods = select(*pod_rows.COLUMNS).where(items.c.cluster_id == cluster.id, items.c.uid.is_not(None))
-    with connection.execute(pods.execution_options(yield_per=PODS_AT_ONCE)) as rows:
+    are_pods = items.c.cluster_id == cluster.id, items.c.uid.is_not(None)
+    done, total = 0, connection.scalar(select(func.count()).where(*are_pods))
+    overlapping = select(h.item_id).where(h.cluster_id == cluster.id, h.start_at < window.end, h.end_at > window.start)
+    stored_in_window = None if window == ALL_TIME else set(connection.scalars(overlapping))
+    with connection.execute(select(*POD_COLUMNS).where(*are_pods).execution_options(yield_per=PODS_AT_ONCE)) as rows:
         for some in rows.partitions():
+            on_progress(f"checking pods: {done:,} of {total:,}")
+            done += len(some)
             # Those that a prune has yet to remove are left out, since their days can no longer be repaired.
-            kept = [pod for pod in map(PodRow.from_values, some) if not pod.can_be_pruned(cluster.pruned_before)]
-            expected = [hold for pod in kept for hold in pod.holds()]
-            yield _compare(
-                connection, cluster, holds.of_items(connection, cluster.id, [pod.id for pod in kept]), expected
-            )
+            pods = (pod for pod in map(PodRow.from_values, some) if not pod.can_be_pruned(cluster.pruned_before))
+            expected_of = {pod.id: pod.holds() for pod in pods}
+            if stored_in_window is not None:
+                expected_of = {
+                    id_: own
+                    for id_, own in expected_of.items()
+                    if id_ in stored_in_window or any(window.overlaps(hold.start, hold.end) for hold in own)
+                }
+            stored = holds.of_items(connection, cluster.id, expected_of)
+            yield _compare(connection, cluster, stored, [hold for own in expected_of.values() for hold in own])
 
     declaring = select(tables.declarations.c.workload_id).filter_by(cluster_id=cluster.id).distinct()
     _, expected = declarations.holds_since(connection, cluster.id, dict.fromkeys(connection.scalars(declaring), 0))
@@ -112,36 +158,72 @@ def _wrong_nodes(connection: Connection, cluster_id: int) -> list[str]:
     return sorted(name for name in expected.keys() | stored.keys() if expected.get(name) != stored.get(name))
 
 
-def _wrong_rollups(connection: Connection, cluster: ClusterRow) -> int:
+def _wrong_rollups(connection: Connection, cluster: ClusterRow, window: Window) -> int:
     """Counts the rows that are missing, spare or wrong."""
     count = 0
     for _, key, sums, condition, expected in derived.rollup_rows(cluster):
         stored = select(*key, *sums).where(condition)
+        sides = [_in_window(rows, key, window).cte().prefix_with("MATERIALIZED") for rows in (stored, expected)]
         counts = (
-            select(func.count()).select_from(except_(*pair).subquery())
-            for pair in ((stored, expected), (expected, stored))
+            select(func.count()).select_from(except_(select(a), select(b)).subquery()).scalar_subquery()
+            for a, b in (sides, reversed(sides))
         )
-        count += max(connection.execute(each).scalar_one() for each in counts)
+        count += max(connection.execute(select(*counts)).one())
     return count
 
 
-def _wrong_timelines(connection: Connection, cluster_id: int) -> list[Timeline]:
+def _in_window(rollups: AnySelect, key: Columns, window: Window) -> AnySelect:
+    """Keeps the days and fortnights that overlap it. The query's columns begin with the key."""
+    columns = list(rollups.subquery().c)
+    by_name = dict(zip((column.name for column in key), columns, strict=False))
+    start, span = by_name["start_at"], by_name["span"]
+    return select(*columns).where(start < window.end, start + span > window.start)
+
+
+def _wrong_timelines(
+    connection: Connection, cluster_id: int, window: Window, on_progress: OnProgress
+) -> list[Timeline]:
     key = tuple(timelines.c[Timeline._fields])
     counts = select(*key, func.count()).filter_by(cluster_id=cluster_id).group_by(*key)
     stored = {Timeline(*timeline): count for *timeline, count in connection.execute(counts)}
     every = sorted({*stored, *derived.expected_timelines(connection, cluster_id)})
-    return [timeline for timeline in every if not _is_right(connection, timeline, stored.get(timeline, 0))]
+    look_up_by_key(connection)  # or each timeline could cost a scan of the whole cluster
+    # Most timelines are one leaf of a workload, and queries for each would take far longer than its check.
+    small = [t for t in every if t.scope == Scope.WORKLOAD and not t.declared_only and stored.get(t) == 1]
+    wrong = []
+    for done in range(0, len(small), LEAVES_AT_ONCE):
+        on_progress(f"checking timelines: {done:,} of {len(every):,}")
+        wrong += _wrong_leaves(connection, cluster_id, small[done : done + LEAVES_AT_ONCE], window)
+    for done, timeline in enumerate(sorted(set(every).difference(small)), len(small)):
+        on_progress(f"checking timelines: {done:,} of {len(every):,}")
+        if not _is_right(connection, timeline, stored.get(timeline, 0), window):
+            wrong.append(timeline)
+    return sorted(wrong)
 
 
-def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int) -> bool:
+def _wrong_leaves(connection: Connection, cluster_id: int, some: list[Timeline], window: Window) -> list[Timeline]:
+    """Checks together timelines of workloads that have one node each."""
+    expected = derived.expected_deltas_by_workload(connection, cluster_id, [each.owner_id for each in some], *window)
+    try:
+        right = {
+            timeline
+            for (timeline, _), root in StoredTrees(connection).load(0, [(each, 0) for each in some]).items()
+            if isinstance(root, Leaf) and window.keep(root.deltas(0)) == expected[timeline.owner_id]
+        }
+    except (ValueError, msgspec.DecodeError):
+        right = set()
+    return [each for each in some if each not in right and not _is_right(connection, each, 1, window)]
+
+
+def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, window: Window) -> bool:
     """Checks that the leaves have the holds' deltas, each branch sums up its children, and no node is spare."""
     store, visited = StoredTrees(connection), 0
 
-    def walk(depth: int, start: int, node: TreeNode) -> Iterator[Delta]:
+    def walk(depth: int, start: int, node: TreeNode) -> Iterator[list[Delta]]:
         nonlocal visited
         visited += 1
         if isinstance(node, Leaf):
-            yield from node.deltas(start)
+            yield window.keep(node.deltas(start))
             return
         summed = Branch([], {}, {}, {})
         children = store.load(depth + 1, [(timeline, start + offset) for offset in node.offsets])
@@ -149,14 +231,15 @@ def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int) -> 
             summed.put(offset, summary_of(children[timeline, start + offset], store.levels), store.levels)
         if _comparable(summed, store) != _comparable(node, store):
             raise BrokenTimelineError
-        for offset in node.offsets:
-            yield from walk(depth + 1, start + offset, children[timeline, start + offset])
+        for child_start in (start + offset for offset in node.offsets):
+            if window.overlaps(child_start, child_start + SPANS[depth + 1]):
+                yield from walk(depth + 1, child_start, children[timeline, child_start])
 
-    expected = derived.expected_deltas(connection, timeline)
+    expected = derived.expected_deltas(connection, timeline, *window)
     try:
         root = store.load(0, [(timeline, 0)]).get((timeline, 0))
-        stored = walk(0, 0, root) if root else ()
-        return all(a == b for a, b in zip_longest(stored, expected)) and visited == stored_nodes
+        stored = chain.from_iterable(walk(0, 0, root) if root else ())
+        return all(starmap(eq, zip_longest(stored, expected))) and (window != ALL_TIME or visited == stored_nodes)
     except (BrokenTimelineError, LookupError, ValueError, msgspec.DecodeError):
         return False
     finally:

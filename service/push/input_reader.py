@@ -15,6 +15,7 @@ from service.parsing.scaling import is_autoscaler
 from service.push.document_stream import DocumentStream
 from service.push.input_files import InputFile
 from service.push.pages import PageItem, page_item
+from service.push.redacted_document import redacted
 from service.push.spool import Spool
 
 
@@ -25,6 +26,7 @@ class InputReader:
     files: list[InputFile]
     snapshot_uids: SnapshotUids | None
     stale_check: StaleDumpCheck | None
+    redact_commands: bool
     left_out: Counter[str] = field(default_factory=Counter)  # by kind
     has_heartbeats: bool = False
 
@@ -43,10 +45,11 @@ class InputReader:
                     if self.stale_check and is_workload:
                         _check_age(document, self.stale_check)
                     self.has_heartbeats |= document.event == "BOOKMARK"
+                    item = page_item(redacted(document, self.redact_commands), file.name)
                     if is_workload and not document.is_observed_pod:
-                        manifests.add(page_item(document, file.name))
+                        manifests.add(item)
                     else:
-                        yield page_item(document, file.name)
+                        yield item
             yield from manifests
 
     def _documents(self, file: InputFile) -> Iterator[Document]:

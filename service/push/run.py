@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class PushOptions:
-    """The flags of `podledger push`."""
+    """The flags and settings of `podledger push`."""
 
     cluster: str
     observed_at: int | None
@@ -36,6 +36,7 @@ class PushOptions:
     on_error: Literal["fail", "skip"]
     page_size: int
     retry_for: int | None
+    redact_commands: bool
 
     def __post_init__(self) -> None:
         if self.complete == "namespace" and not self.namespace:
@@ -69,7 +70,7 @@ def push(
     uids = SnapshotUids(scope, options.allow_empty, FLAGS, options.namespace or "default") if options.complete else None
     # The service makes this check only when it picks the time, and a push always names one.
     stale_check = StaleDumpCheck(observed_at, FLAGS) if options.observed_at is None else None
-    reader = InputReader(files, uids, stale_check)
+    reader = InputReader(files, uids, stale_check, options.redact_commands)
     uploader = Uploader(client, options.cluster, options.retry_for, on_retry)
     totals, parameters = uploader.totals, _ingest_parameters(options, observed_at)
     stopped_by: PodledgerError | KeyboardInterrupt | None = None

@@ -34,7 +34,7 @@ def by_scope(connection: Connection, selection: Selection, asked: WindowPair) ->
     first_heard, found = observed_scopes.first_heard(connection, scopes) if is_observed else {}, {}
     silent = _silent_with_open_pods(connection, selection, asked.later.start)
     for scope in scopes:
-        until = min(scope.as_of, now) if is_observed else now
+        until = min(scope.as_of, now) if is_observed and not scope.cluster.is_retired else now
         rounded = until - until % NAMESPACE_ROUNDING
         if scope.namespace and asked.later.start < rounded and until < asked.later.end:
             until = rounded

@@ -32,13 +32,14 @@ class Coverage(NamedTuple):
 
 def coverage_of(connection: Connection, selection: Selection, windows: Sequence[Window], gap_seconds: int) -> Coverage:
     """Finds the gaps in windows that are in order of time."""
-    scopes, now = selection.observed_scopes, selection.now
+    scopes = selection.observed_scopes
     covered = observed_scopes.intervals(
         connection, scopes, windows[0].start - gap_seconds, windows[-1].end + gap_seconds
     )
     found: list[Gap] = []
     lowest, least_covered = Fraction(1), None
     for scope in scopes:
+        now = min(scope.as_of, selection.now) if scope.cluster.is_retired else selection.now
         for window in windows:
             if own := gaps(covered[scope], (window.start, window.end), now, gap_seconds):
                 found += (Gap(scope, *each) for each in own)
@@ -47,6 +48,7 @@ def coverage_of(connection: Connection, selection: Selection, windows: Sequence[
                     lowest, least_covered = share, scope
     longest = sorted(range(len(found)), key=lambda index: found[index].start - found[index].end)[:MAX_GAPS]
     warnings = [_warning(least_covered, lowest, found, windows)] if least_covered else []
+    warnings += _retirement_warnings(scopes, windows[-1])
     return Coverage(lowest, [found[index] for index in sorted(longest)], len(found), warnings)
 
 
@@ -59,3 +61,13 @@ def _warning(scope: ObservedScope, share: Fraction, found: Sequence[Gap], window
     if others := len({gap.scope for gap in found}) - 1:
         message += f"; {others:,} more of the clusters and namespaces {'has' if others == 1 else 'have'} gaps"
     return WarningMessage("window-not-covered", f"{message}. Pods that came and went in a gap may be missing")
+
+
+def _retirement_warnings(scopes: Sequence[ObservedScope], window: Window) -> list[WarningMessage]:
+    message = "cluster {} was retired and has been heard of since, so pods that did not change are missing from {} on"
+    fix = "restart its collector, or send a complete snapshot"
+    return [
+        WarningMessage("retired-too-early", f"{message.format(cluster.name, format_time(since, window.zone))}: {fix}")
+        for cluster in dict.fromkeys(scope.cluster for scope in scopes)
+        if cluster.lacks_pods_since_retirement and 0 < (since := cluster.last_heard_when_retired or 0) < window.end
+    ]

@@ -40,7 +40,9 @@ class Selection:
 
     @property
     def as_of(self) -> int | None:
-        return min((scope.as_of for scope in self.scopes), default=None)
+        """The oldest. A retired cluster holds nothing back."""
+        watched = [scope.as_of for scope in self.scopes if not scope.cluster.is_retired]
+        return min(watched) if watched else max((scope.as_of for scope in self.scopes), default=None)
 
     @property
     def observed_scopes(self) -> Sequence[ObservedScope]:

@@ -119,6 +119,6 @@ def test_forgetting_a_cluster_leaves_the_others(api):
         api.ingest([pod(), workload()], at(1), cluster=cluster)
     api.call("DELETE", "/v1/clusters/a", status=204)
     assert api.get("/v1/clusters")["items"] == [
-        {"name": "b", "as_of": at(1), "live_pods": 1, "pruned_before": None, "namespaces": []}
+        {"name": "b", "as_of": at(1), "live_pods": 1, "pruned_before": None, "namespaces": [], "retired": False}
     ]
     assert {item["cluster"] for item in api.get("/v1/pods")["items"]} == {"b"}

@@ -64,6 +64,7 @@ STATEMENTS = {
     f"POST /v1/snapshots?cluster=prod&observed_at={at(51)}": 36,
     f"POST {WORKLOAD}/retire?observed_at={at(52)}": 27,
     f"DELETE {WORKLOAD}": 37,
+    "POST /v1/clusters/{name}/retire": 63,
     "DELETE /v1/clusters/{name}": 30,
 }
 

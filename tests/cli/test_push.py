@@ -324,3 +324,37 @@ def test_ctrl_c_says_what_was_stored(processes):
         with silent.accept()[0]:
             assert pushing.stop() == 130
     assert "stopped after storing nothing; the last request got no receipt" in pushing.log.read_text()
+
+
+FROM_NAME = "dumps", "--observed-at", "from-name", "--complete", "cluster"
+
+
+def write_dumps(folder, dumps):
+    folder.mkdir(exist_ok=True)
+    for name, text in dumps.items():
+        (folder / name).write_bytes(text)
+
+
+def test_a_folder_of_dumps_goes_in_by_the_times_in_their_names(push, server, cluster, tmp_path):
+    first, second, third = f"c-{at(1)}.json", f"b-{at(2)}.json", f"a-{at(3)}.json"
+    write_dumps(tmp_path / "dumps", {first: as_list(*pods(3)), second: b"{", third: as_list(*pods(1))})
+    status, _, errors = push(*FROM_NAME, time=None)
+    assert (status, errors.splitlines()[-1]) == (2, "podledger: did not send 1 later file")
+    assert ends(server, cluster) == {"web-0": None, "web-1": None, "web-2": None}
+
+    write_dumps(tmp_path / "dumps", {second: as_list(*pods(2))})
+    for _ in range(2):
+        status, output, errors = push(*FROM_NAME, time=None)
+        assert (status, errors) == (0, "")
+        assert [line.split(": ")[0] for line in output.splitlines()] == [f"dumps/{n}" for n in (first, second, third)]
+        assert ends(server, cluster) == {"web-0": None, "web-1": at(3), "web-2": at(2)}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("z.json", "has no time in its name"), (f"z-{at(1)}.json", f"is from {at(1)}, as is")]
+)
+def test_one_bad_name_keeps_all_the_dumps_back(push, server, cluster, tmp_path, name, message):
+    write_dumps(tmp_path / "dumps", {f"a-{at(1)}.json": as_list(pod()), name: as_list(pod())})
+    status, output, errors = push(*FROM_NAME, time=None)
+    assert (status, output, f"dumps/{name}: {message}" in errors) == (2, "", True)
+    assert server.request(f"/v1/clusters/{cluster}")[0] == 404

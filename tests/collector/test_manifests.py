@@ -1,4 +1,4 @@
-"""The files in deploy/, on the real API server."""
+"""The plain manifests in deploy/, on the real API server."""
 
 import pytest
 import yaml
@@ -21,6 +21,19 @@ def token(plane):
 def arguments_in(name):
     *_, deployment = yaml.safe_load_all((DEPLOY / name).read_text())
     return deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
+def test_names_and_selectors_stay_so_that_they_apply_over_earlier_releases():
+    objects = [each for path in DEPLOY.glob("*.yaml") for each in yaml.safe_load_all(path.read_text())]
+    service, collector = ({"app.kubernetes.io/name": name} for name in ("podledger", "podledger-collector"))
+    assert {(each["kind"], each["metadata"]["name"]): each.get("spec", {}).get("selector") for each in objects} == {
+        ("Service", "podledger"): service,
+        ("Deployment", "podledger"): {"matchLabels": service},
+        ("Deployment", "podledger-collector"): {"matchLabels": collector},
+        ("ServiceAccount", "podledger-collector"): None,
+        ("ClusterRole", "podledger-collector"): None,
+        ("ClusterRoleBinding", "podledger-collector"): None,
+    }
 
 
 def test_restricted_pod_security_admits_both_pods(plane, token):

@@ -2,10 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from service.cli import maintenance
 from service.cli.main import main
 from service.db import holds
 from service.history import timelines
 from service.history.facts import PodFacts
+from service.kube.times import parse_time
 from tests.support.client import Api
 from tests.support.objects import at, pod, workload
 from tests.support.worlds import World, integral, peak
@@ -52,6 +54,47 @@ def test_verify_finds_and_repairs(api, database, verify, monkeypatch, damage, fi
     assert (status, finding in out) == (1, True)
     assert (verify("--repair")[0], verify()[0]) == (0, 0)
     assert api.get("/v1/reports", start=at(0), to=at(200), step="day") == report
+
+
+@pytest.mark.parametrize(
+    ("damage", "finding"),
+    [
+        ("DELETE FROM holds WHERE start_at >= {day}", "holds differ from the facts"),
+        ("UPDATE rollups SET pod_seconds = 1 WHERE start_at >= {day} AND span = 86400", "rollup rows differ"),
+        ("DELETE FROM timelines WHERE depth = 3 AND start_at >= {day}", "peaks differ"),
+    ],
+)
+def test_a_window_finds_only_what_is_in_it(api, database, verify, monkeypatch, damage, finding):
+    monkeypatch.setattr(timelines, "MAX_LEAF", 1)
+    monkeypatch.setattr(holds, "BUSY_HOLDS", 2)
+    late = 60 * 24
+    api.ingest([pod(f"p{n}", "1", at(n), end=at(n + 2)) for n in (1, 2, 3, late, late + 1, late + 2)], at(late + 9))
+    early_window, late_window = ("--to", at(2)), ("--from", at(late + 1), "--to", at(late + 3))
+    assert (verify(*early_window)[0], verify(*late_window)[0]) == (0, 0)
+    with database.primary.begin() as connection:
+        connection.exec_driver_sql(damage.format(day=parse_time(at(late - 24))))
+    status, out = verify(*late_window)
+    assert (verify(*early_window)[0], status, finding in out) == (0, 1, True)
+    assert verify(*late_window, "--repair")[0] == 2
+
+
+@pytest.mark.parametrize("node", ['"garbage"', '{"type":"leaf","offsets":[],"size_ids":[],"pods":[]}'])
+def test_one_wrong_workload_is_named_among_those_checked_together(api, database, verify, monkeypatch, node):
+    monkeypatch.setattr(holds, "BUSY_HOLDS", 2)
+    api.ingest([pod(f"p{n}", "1", at(n), end=at(n + 1), owner=f"w{n % 3}") for n in range(12)], at(20))
+    with database.primary.begin() as connection:
+        second = "SELECT id FROM workloads WHERE name = 'w1'"
+        connection.exec_driver_sql(f"UPDATE timelines SET node = '{node}' WHERE scope = 2 AND owner_id = ({second})")
+    assert verify()[1].splitlines()[:-1] == [
+        "default/default/StatefulSet/w1: the workload's hours and peaks differ from the holds"
+    ]
+
+
+def test_progress_names_the_cluster_and_the_step(api, verify, monkeypatch, capsys):
+    monkeypatch.setattr(maintenance, "PROGRESS_SECONDS", 0)
+    api.ingest(pod(), at(1))
+    assert main(["verify"]) == 0
+    assert "podledger: default (cluster 1 of 1): checking timelines: 1 of 2\n" in capsys.readouterr().err
 
 
 def test_a_changed_rule_of_time_leaves_nothing_behind(api, verify, monkeypatch):

@@ -44,7 +44,7 @@ def test_a_failed_kubectl_ends_no_pods(api, body, status, cause):
     api.ingest(pod(), at(1))
     assert cause in api.ingest(body, at(2), status, complete="cluster", on_error="skip")["detail"]
     assert api.get("/v1/clusters")["items"] == [
-        {"name": "default", "as_of": at(1), "live_pods": 1, "pruned_before": None, "namespaces": []}
+        {"name": "default", "as_of": at(1), "live_pods": 1, "pruned_before": None, "namespaces": [], "retired": False}
     ]
 
 

@@ -17,7 +17,7 @@ def release(request):
 def upgraded_template(release, postgres, tmp_path_factory):
     """The name of a database with the release's backup, restored and migrated by today's podledger."""
     with new_database(postgres) as url, Processes(tmp_path_factory.mktemp("upgrade")) as processes:
-        restore(processes, release.backup, url)
+        restore(release.backup, url)
         status, _, errors = processes.run("migrate", DATABASE_URL=url)
         assert status == 0, errors
         yield urlsplit(url).path.lstrip("/")

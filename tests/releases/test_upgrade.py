@@ -12,8 +12,8 @@ IS_WAITING = "SELECT true FROM pg_locks WHERE NOT granted AND relation = 'report
 
 
 @pytest.fixture
-def old(release, processes, empty_database_url):
-    restore(processes, release.backup, empty_database_url)
+def old(release, empty_database_url):
+    restore(release.backup, empty_database_url)
     with psycopg.connect(empty_database_url, autocommit=True) as connection:
         yield connection
 
@@ -34,6 +34,13 @@ def test_a_killed_upgrade_leaves_the_old_data_whole(release, processes, old, emp
     assert old.execute(HOLDS).fetchall() == before
 
 
+@pytest.mark.parametrize("command", ["token list", "token create", "verify"])
+def test_other_commands_leave_an_older_schema_alone(release, processes, old, empty_database_url, command):
+    status, _, error = processes.run(*command.split(), DATABASE_URL=empty_database_url)
+    assert (status, "podledger migrate" in error) == (2, True)
+    assert old.execute("SELECT version_num FROM alembic_version").fetchone() == (release.folder.name,)
+
+
 def test_grants_and_own_views_stay_and_the_old_release_cannot_write(processes, old, empty_database_url):
     old.execute("GRANT SELECT ON reporting.daily TO PUBLIC; CREATE VIEW own AS SELECT count(*) FROM reporting.clusters")
     count = old.execute("SELECT * FROM own").fetchone()
@@ -46,7 +53,7 @@ def test_grants_and_own_views_stay_and_the_old_release_cannot_write(processes, o
 
 def test_stored_pods_are_corrected_where_their_facts_allow(processes, empty_database_url):
     """The backup has a cluster for each of five files beside it, and two more, as schema 0002 stored them."""
-    restore(processes, DATA / "history" / "stored-by-0002.dump", empty_database_url)
+    restore(DATA / "history" / "stored-by-0002.dump", empty_database_url)
     server = processes.serve(DATABASE_URL=empty_database_url)
     day = "/v1/reports?from=2026-09-01&to=2026-09-02&group_by=cluster"
     expected = {

@@ -84,8 +84,9 @@ class ControlPlane:
         process.kill()
         process.wait()
 
-    def write_kubeconfig(self, path, user, url=None):
-        cluster = {"server": url or self.url, "certificate-authority": str(self.certificate)}
+    def write_kubeconfig(self, path, user, url=None, **cluster_fields):
+        cluster = {"server": url or self.url, "certificate-authority": str(self.certificate)} | cluster_fields
+        cluster = {key: value for key, value in cluster.items() if value is not None}
         config = {
             "apiVersion": "v1",
             "kind": "Config",

@@ -15,7 +15,7 @@ PASSED_ON = ("Authorization", "Accept", "Content-Encoding")
 
 
 @contextmanager
-def gateway(target, refuse, tls=None):
+def gateway(target, refuse, tls=None, *, retry_after=None, own_tls=None):
     """Gives its URL. `refuse(path, body)` sees each request, and gives a status, or None to pass it on."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -32,6 +32,8 @@ def gateway(target, refuse, tls=None):
                 with response:
                     status, reply = response.status, response.read()
             self.send_response(status)
+            if status == 429 and retry_after:
+                self.send_header("Retry-After", str(retry_after))
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
             self.wfile.write(reply)
@@ -42,7 +44,7 @@ def gateway(target, refuse, tls=None):
         def log_message(self, *_):
             pass
 
-    with _serving(Handler) as url:
+    with _serving(Handler, own_tls) as url:
         yield url
 
 
@@ -97,10 +99,12 @@ def watch_cutter(target, tls, seconds, *, reset=False, hollow=False):
 
 
 @contextmanager
-def _serving(handler):
+def _serving(handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

@@ -6,6 +6,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from itertools import count, cycle, islice
 
 import pytest
 
@@ -16,20 +17,24 @@ from tests.support.objects import at, pod
 from tests.support.processes import children, wait_for
 
 INGEST = f"/v1/ingest?observed_at={at(10)}"
+BY_BATCH = f"/v1/reports?from={at(1)}&to={at(2)}&group_by=label:batch"
 BATCH = 50
+KILLS = int(os.environ.get("SOAK_KILLS", "4"))
 
 
 def batch(number):
     return [
-        pod(f"p{number}-{n}", start=at(seconds=number), owner=f"w{n % 7}", labels={"batch": str(number)})
+        pod(f"p{number}-{n}", start=at(seconds=number % 3600), owner=f"w{n % 7}", labels={"batch": str(number)})
         for n in range(BATCH)
     ]
 
 
+def pods_by_batch(report):
+    return {int(row["labels"]["batch"]): row["pod_hours"] for row in report["rows"]}
+
+
 def stored_batches(server):
-    """The pods in each."""
-    rows = server.ok(f"/v1/reports?from={at(1)}&to={at(2)}&group_by=label:batch")["rows"]
-    return {int(row["labels"]["batch"]): row["pod_hours"] for row in rows}
+    return pods_by_batch(server.ok(BY_BATCH))
 
 
 def acknowledged(server, number):
@@ -80,22 +85,34 @@ def test_concurrent_writers_lose_nothing_while_things_are_killed(processes):
     server, done, stop = processes.serve(workers=2), set(), threading.Event()
 
     def write(first):
-        for number in range(first, 3000, 4):
+        for number in count(first, 4):
             if stop.is_set():
                 return
             wait_for(lambda number=number: acknowledged(server, number), "the service to recover")
             done.add(number)
 
-    with ThreadPoolExecutor(4) as pool:
-        writers = [pool.submit(write, first) for first in range(4)]
+    def read():
+        replies = 0
+        while not stop.wait(0.2):
+            with suppress(OSError, http.client.HTTPException):
+                before, (status, report, _) = set(done), server.request(BY_BATCH)
+                assert status in (200, 503), report
+                if status == 200:
+                    assert (found := pods_by_batch(report)) == dict.fromkeys(before | found.keys(), BATCH)
+                    replies += 1
+        return replies
+
+    with ThreadPoolExecutor(6) as pool:
+        writers, readers = [pool.submit(write, first) for first in range(4)], [pool.submit(read) for _ in range(2)]
         try:
-            for victim in ("the worker", "postgres", "the worker", "postgres", None):
+            for victim in (*islice(cycle(("the worker", "postgres")), KILLS), None):
                 wait_for(lambda goal=len(done) + 8: len(done) >= goal)  # noqa: B008
                 if victim:
                     kill(processes, server, victim)
         finally:
             stop.set()
     assert [writer.result() for writer in writers] == [None] * 4
+    assert sum(reader.result() for reader in readers)
     assert stored_batches(server) == dict.fromkeys(done, BATCH)
     assert processes.run("verify")[:2] == (0, "Rollups and peaks agree with the holds.\n")
 

@@ -30,6 +30,12 @@ def test_tokens_from_the_command_line(processes):
     assert secret.strip() not in listing + server.log.read_text()
 
 
+def test_the_first_token_can_be_made_in_an_empty_database(processes, empty_database_url):
+    secret = processes.run("token", "create", DATABASE_URL=empty_database_url)[1].strip()
+    server = processes.serve(DATABASE_URL=empty_database_url)
+    assert (server.request(REPORT)[0], server.request(REPORT, Authorization=f"Bearer {secret}")[0]) == (401, 200)
+
+
 def test_with_no_tokens_it_will_not_listen_beyond_loopback(processes, empty_database_url):
     status, _, error = processes.run("serve", "--host", "192.0.2.1", DATABASE_URL=empty_database_url)
     assert (status, "--allow-anonymous" in error) == (2, True)

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,11 @@ def store(server):
 
 def core_hours(server):
     return server.ok(REPORT)["total"]["resources"]["cpu"]["request_hours"]
+
+
+def supervisor_of(server, postgres):
+    (supervisor,) = [pid for pid in children(server.process.pid) if postgres in children(pid)]
+    return supervisor
 
 
 def test_ctrl_c_stops_everything_and_the_data_stays(processes):
@@ -44,6 +50,38 @@ def test_the_data_is_there_after_kill_9(processes, victims):
     server.process.wait()
     assert core_hours(processes.serve(port=server.log.read_text().split("127.0.0.1:")[1][:5])) == 10
     wait_for(lambda: not is_running(postgres), "the old Postgres to be gone")
+
+
+def test_it_recovers_when_the_supervisor_is_killed_and_then_postgres(processes):
+    server = processes.serve()
+    store(server)
+    for _ in range(2):  # the second supervisor is watched too
+        postgres = processes.postgres_pid()
+        os.kill(supervisor_of(server, postgres), signal.SIGKILL)
+        with suppress(ProcessLookupError):  # the new supervisor may have stopped it already
+            os.kill(postgres, signal.SIGKILL)
+        wait_for(lambda postgres=postgres: not is_running(postgres) and server.request("/readyz")[0] == 200)
+        assert core_hours(server) == 10
+    postgres = processes.postgres_pid()
+    assert (server.stop(), is_running(postgres)) == (0, False)
+
+
+def test_it_exits_when_a_new_supervisor_cannot_start_postgres(processes):
+    server = processes.serve()
+    (processes.data_dir / "postgres" / "PG_VERSION").write_text("9\n")
+    os.kill(supervisor_of(server, processes.postgres_pid()), signal.SIGKILL)
+    assert server.process.wait(60) == 2
+    assert "did not start again: the data is from Postgres 9" in server.log.read_text()
+
+
+def test_it_exits_when_new_supervisors_crash(processes, tmp_path):
+    server = processes.serve(PYTHONPATH=str(tmp_path))
+    postgres = processes.postgres_pid()
+    (tmp_path / "tempfile.py").write_text("raise ImportError")  # as after an upgrade that stopped halfway
+    os.kill(supervisor_of(server, postgres), signal.SIGKILL)
+    assert server.process.wait(60) == 2
+    os.kill(postgres, signal.SIGINT)
+    assert "its supervisor keeps ending" in server.log.read_text()
 
 
 def test_database_url_selects_the_users_postgres(processes, empty_database_url):
@@ -73,3 +111,19 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(processes, tmp_path):
     store(server)
     assert core_hours(server) == 10
     assert "swagger" in server.ok("/docs/")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="PEP 600's _manylinux module is for Linux")
+def test_where_postgres_has_no_wheel_it_installs_and_asks_for_a_database(processes, tmp_path, empty_database_url):
+    (tmp_path / "_manylinux.py").write_text("def manylinux_compatible(*_):\n    return False\n")  # as with musl
+    uv, python = shutil.which("uv", path=Path(sys.executable).parent), tmp_path / "venv/bin/python"
+    build = [uv, "build", "--quiet", "--no-cache", "--wheel", "--out-dir", tmp_path, ROOT]
+    subprocess.run(build, check=True, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, tmp_path / "venv"], check=True)
+    install = [uv, "pip", "install", "--quiet", "--python", python, *tmp_path.glob("*.whl")]
+    subprocess.run([*install, "--constraints", ROOT / "requirements/runtime.txt"], check=True)
+    status, _, error = processes.run("serve", program=python.with_name("podledger"))
+    assert (status, "set DATABASE_URL" in error, processes.data_dir.exists()) == (2, True, False)
+    server = processes.serve(program=python.with_name("podledger"), DATABASE_URL=empty_database_url)
+    store(server)
+    assert core_hours(server) == 10

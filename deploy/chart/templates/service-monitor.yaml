@@ -1,0 +1,28 @@
+{{- if .Values.serviceMonitor.enabled }}
+{{- $name := include "podledger.name" . }}
+{{- $monitor := .Values.serviceMonitor }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  {{- with $monitor.labels }}
+  labels:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: {{ $name }}
+  endpoints:
+    - port: http
+      path: /metrics
+      interval: {{ $monitor.interval }}
+      scrapeTimeout: {{ $monitor.scrapeTimeout }}
+      honorLabels: true # or a series' namespace would become the service's own
+      authorization:
+        type: Bearer
+        credentials:
+          name: {{ quote $monitor.tokenSecret.name }}
+          key: {{ quote $monitor.tokenSecret.key }}
+{{- end }}

@@ -1,0 +1,105 @@
+# Enable the service, the collector or both. docs/kubernetes.md has examples.
+
+image: # built from the Dockerfile
+  repository: podledger
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: [] # names of Secrets
+
+# Variables for every container, as NAME: value, or NAME: {valueFrom: ...}. A part's own env wins.
+env: {}
+
+service:
+  enabled: false
+  databaseSecret: # holds DATABASE_URL
+    name: podledger-database
+    key: url
+  replicas: 1
+  workers: 2
+  tmpSize: 3Gi # each worker may spool 1Gi, and a pod that passes this is evicted
+  resources:
+    requests:
+      cpu: 250m
+      memory: 512Mi
+    limits:
+      memory: 2560Mi # a worker can take 1 GB for the largest request
+  startupProbe: # migrations run before it listens
+    periodSeconds: 2
+    failureThreshold: 300
+  livenessProbe:
+    timeoutSeconds: 10
+    failureThreshold: 6
+  readinessProbe: # it also fails while a worker is busy, and a burst must not take the only replica away
+    timeoutSeconds: 10
+    failureThreshold: 12
+  # The pods that prune get the rest too, since they reach the same database.
+  env: {}
+  podLabels: {}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  volumes: []
+  volumeMounts: []
+
+collector:
+  enabled: false
+  cluster: "" # required: its name in podledger, which no other cluster may share
+  url: "" # of the service. Required unless this release installs it
+  tokenSecret: # holds a token with the scope write
+    name: podledger-collector
+    key: token
+  namespace: "" # watch only this one, with a Role instead of a ClusterRole
+  extraArgs: [] # such as [--buffer, 128Mi]
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
+  env: {}
+  podLabels: {}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  volumes: []
+  volumeMounts: []
+
+# The rest need service.enabled.
+
+ingress:
+  enabled: false
+  host: "" # required
+  className: ""
+  tlsSecretName: ""
+  annotations: {} # let bodies of 100 MiB through
+
+serviceMonitor: # needs the Prometheus Operator
+  enabled: false
+  tokenSecret: # holds a token with the scope read, and no limits
+    name: podledger-metrics
+    key: token
+  interval: 60s
+  scrapeTimeout: 30s
+  labels: {} # that your Prometheus selects ServiceMonitors by
+
+alerts: # need serviceMonitor.enabled
+  enabled: false
+  stalenessSeconds: 600
+  for: 5m
+  severity: warning
+  labels: {} # that your Prometheus selects PrometheusRules by
+
+prune: # cannot be undone
+  enabled: false
+  keepDays: 0 # required: the whole days in UTC to keep before today
+  schedule: "17 3 * * *" # in UTC
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+    limits:
+      memory: 1Gi
