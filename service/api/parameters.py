@@ -14,7 +14,6 @@ from service.calculator.explanation import WARNING_CODES
 from service.calculator.prices import parse_prices
 from service.db.filters import Filters
 from service.errors import quoted
-from service.ingest.options import IngestOptions
 from service.inventory import paging
 from service.inventory.node_listing import NODE_ORDERS, parse_node_order
 from service.inventory.pod_states import STATES
@@ -320,15 +319,6 @@ def options_of(arguments: Arguments) -> BreakdownOptions:
 
 def defaults_of(arguments: Arguments) -> Defaults:
     return Defaults(arguments.get("namespace", "default"), arguments.get("name"), arguments.get("nodes"))
-
-
-def ingest_options_of(arguments: Arguments) -> IngestOptions:
-    same_name = ("cluster", "observed_at", "namespace", "name", "nodes", "complete", "allow_empty", "scope")
-    return IngestOptions(
-        rules=arguments.get("kubernetes", Rules()),
-        skip_errors=arguments.get("on_error") == "skip",
-        **{name: arguments[name] for name in same_name if name in arguments},
-    )
 
 
 def filters_of(arguments: Arguments) -> Filters:

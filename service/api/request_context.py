@@ -1,13 +1,12 @@
 """What the views of the API and the dashboard share."""
 
-from dataclasses import replace
-
 from flask import current_app, g
 
-from service.api.parameters import Arguments, filters_of, ingest_options_of, window_of
+from service.api.parameters import Arguments, filters_of, window_of
 from service.auth.context import Context
 from service.errors import ForbiddenError
 from service.ingest.options import IngestOptions
+from service.kube.versions import Rules
 from service.reports.request import ReportRequest
 
 SAME_NAME = ("group_by", "step", "sort", "limit", "peaks", "prices", "idle", "share")
@@ -20,7 +19,13 @@ def context() -> Context:
 
 
 def ingest_options(arguments: Arguments) -> IngestOptions:
-    return replace(ingest_options_of(arguments), redact_commands=current_app.extensions["settings"].redact_commands)
+    same_name = ("cluster", "observed_at", "namespace", "name", "nodes", "complete", "allow_empty", "scope")
+    return IngestOptions(
+        rules=arguments.get("kubernetes", Rules()),
+        skip_errors=arguments.get("on_error") == "skip",
+        redact_commands=current_app.extensions["settings"].redact_commands,
+        **{name: arguments[name] for name in same_name if name in arguments},
+    )
 
 
 def require_agreed_shares(arguments: Arguments) -> None:

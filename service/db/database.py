@@ -78,20 +78,23 @@ class Database:
 
     @contextmanager
     def _transaction(self, engine: Engine, isolation: str, settings: dict[str, str]) -> Iterator[Connection]:
-        setup = (f"SET LOCAL {name} = '{value}'" for name, value in (ALWAYS | settings).items())
         with (
             translating_errors(self.query_seconds),
             engine.connect() as connection,
             forgetting_on_error(connection),
             connection.begin(),
         ):
-            connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {'; '.join(setup)}")
+            connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {_set_local(ALWAYS | settings)}")
             yield connection
 
 
 def look_up_by_key(connection: Connection) -> None:
     """Has the rest of the transaction use indexes, as `Database.writing` does."""
-    connection.exec_driver_sql("; ".join(f"SET LOCAL {name} = '{value}'" for name, value in BY_KEY.items()))
+    connection.exec_driver_sql(_set_local(BY_KEY))
+
+
+def _set_local(settings: dict[str, str]) -> str:
+    return "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
 
 
 @contextmanager
