@@ -76,7 +76,8 @@ class Loader:
         if template.name not in self._models or self._models[template.name][0] != template:
             body = msgspec.json.encode(running_pod(template, start, self._random, own))
             (document,), writes = ParsedBody().read(body).documents, PendingWrites()
-            add_records(writes, [(document, start)], Calculator(BreakdownOptions(), ()), Defaults(), DocumentErrors())
+            calculator = Calculator(BreakdownOptions(), ())
+            add_records(writes, [(document, start)], calculator, Defaults(), DocumentErrors(), redact_commands=False)
             self._models[template.name] = template, writes.observed[0], own
         return self._models[template.name][1:]
 

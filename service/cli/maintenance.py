@@ -19,7 +19,7 @@ from service.errors import InvalidError, NotFoundError
 from service.history.holds import DAY
 from service.kube.times import as_datetime, parse_time
 from service.maintenance.prune import horizon_for, prune, vacuum
-from service.maintenance.verify import ALL_TIME, Window, differences
+from service.maintenance.verify import ALL_TIME, TimeRange, differences
 
 PROGRESS_SECONDS = 5
 
@@ -63,7 +63,7 @@ def _chosen_clusters(database: Database, name: str | None) -> list[clusters.Clus
 @click.option("--from", "start", type=ParsedBy(parse_time), metavar="TIME", help="check only from this date or time")
 @click.option("--to", "end", type=ParsedBy(parse_time), metavar="TIME", help="and only up to this one")
 def verify_command(data_dir: Path | None, cluster: str | None, repair: bool, start: int | None, end: int | None) -> int:
-    window = Window(start or 0, ALL_TIME.end if end is None else end)
+    window = TimeRange(start or 0, ALL_TIME.end if end is None else end)
     if window.start >= window.end:
         raise click.UsageError("argument --to: must be after --from")
     if repair and window != ALL_TIME:

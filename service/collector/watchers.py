@@ -141,7 +141,7 @@ class PodWatcher(Watcher):
         page_size: int,
         policy_names: PolicyNames,
         lost_a_deletion: threading.Event,
-        redact_commands: bool = False,
+        redact_commands: bool,
     ) -> None:
         super().__init__(api, POD, Collection(POD.path(namespace)), page_size)
         self._policy_names, self._lost_a_deletion = policy_names, lost_a_deletion

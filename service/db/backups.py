@@ -19,6 +19,8 @@ from service.embedded_postgres import supervisor
 from service.errors import InvalidError
 
 ROWS_AT_ONCE = 1000
+# Naming the one built-in extension leaves out those of a provider, which another server may not have or allow.
+DUMP_OPTIONS = ("--format=custom", "--no-owner", "--extension=plpgsql")
 COPY_START, COPY_END = re.compile(rb"COPY .* FROM stdin;\n"), b"\\.\n"
 # A setting that Postgres has only from 17 on, and commands that are for psql.
 SKIPPED_LINES = (b"SET transaction_timeout = 0;", b"\\restrict ", b"\\unrestrict ")
@@ -53,7 +55,7 @@ def _dump(database: Database, file: str) -> None:
     password = parameters.pop("password", None)  # not on the command line, where ps would show it
     program = min(installed or embedded)  # the nearest to the server, whose own pg_restore can then read the file
     done = subprocess.run(
-        [program.path, f"--dbname={make_conninfo(**parameters)}", "--format=custom", "--no-owner", f"--file={file}"],
+        [program.path, f"--dbname={make_conninfo(**parameters)}", *DUMP_OPTIONS, f"--file={file}"],
         env=os.environ | ({"PGPASSWORD": password} if password else {}),
         capture_output=True,
     )

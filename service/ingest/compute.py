@@ -49,7 +49,7 @@ def add_records(
     errors: DocumentErrors,
     scaling: Scaling | None = None,
     *,
-    redact_commands: bool = False,
+    redact_commands: bool,
 ) -> Counter[str]:
     """Adds a record for each document, as seen at its time. Counts, by kind, the objects that are not stored."""
     skipped: Counter[str] = Counter()

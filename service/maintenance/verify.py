@@ -29,7 +29,7 @@ POD_COLUMNS = [literal(b"") if column is items.c.body else column for column in 
 h, w = tables.holds.c, workloads.c
 
 
-class Window(NamedTuple):
+class TimeRange(NamedTuple):
     start: int = 0
     end: int = FOREVER
 
@@ -40,7 +40,7 @@ class Window(NamedTuple):
         return [delta for delta in deltas if self.start <= delta[0] < self.end]
 
 
-ALL_TIME = Window()
+ALL_TIME = TimeRange()
 OnProgress = Callable[[str], None]
 
 
@@ -58,7 +58,7 @@ def differences(
     cluster_name: str,
     *,
     repair: bool,
-    window: Window = ALL_TIME,
+    window: TimeRange = ALL_TIME,
     on_progress: OnProgress = lambda _: None,
 ) -> Iterator[str]:
     """Describes each difference in one cluster. Checking takes no lock, and repairing makes its writes wait.
@@ -103,7 +103,7 @@ def differences(
 
 
 def _wrong_holds(
-    connection: Connection, cluster: ClusterRow, window: Window, on_progress: OnProgress
+    connection: Connection, cluster: ClusterRow, window: TimeRange, on_progress: OnProgress
 ) -> Iterator[WrongHolds]:
     """Compares the stored holds with those that the facts and declarations give, some thousands at a time."""
     are_pods = items.c.cluster_id == cluster.id, items.c.uid.is_not(None)
@@ -158,7 +158,7 @@ def _wrong_nodes(connection: Connection, cluster_id: int) -> list[str]:
     return sorted(name for name in expected.keys() | stored.keys() if expected.get(name) != stored.get(name))
 
 
-def _wrong_rollups(connection: Connection, cluster: ClusterRow, window: Window) -> int:
+def _wrong_rollups(connection: Connection, cluster: ClusterRow, window: TimeRange) -> int:
     """Counts the rows that are missing, spare or wrong."""
     count = 0
     for _, key, sums, condition, expected in derived.rollup_rows(cluster):
@@ -172,7 +172,7 @@ def _wrong_rollups(connection: Connection, cluster: ClusterRow, window: Window) 
     return count
 
 
-def _in_window(rollups: AnySelect, key: Columns, window: Window) -> AnySelect:
+def _in_window(rollups: AnySelect, key: Columns, window: TimeRange) -> AnySelect:
     """Keeps the days and fortnights that overlap it. The query's columns begin with the key."""
     columns = list(rollups.subquery().c)
     by_name = dict(zip((column.name for column in key), columns, strict=False))
@@ -181,7 +181,7 @@ def _in_window(rollups: AnySelect, key: Columns, window: Window) -> AnySelect:
 
 
 def _wrong_timelines(
-    connection: Connection, cluster_id: int, window: Window, on_progress: OnProgress
+    connection: Connection, cluster_id: int, window: TimeRange, on_progress: OnProgress
 ) -> list[Timeline]:
     key = tuple(timelines.c[Timeline._fields])
     counts = select(*key, func.count()).filter_by(cluster_id=cluster_id).group_by(*key)
@@ -201,7 +201,7 @@ def _wrong_timelines(
     return sorted(wrong)
 
 
-def _wrong_leaves(connection: Connection, cluster_id: int, some: list[Timeline], window: Window) -> list[Timeline]:
+def _wrong_leaves(connection: Connection, cluster_id: int, some: list[Timeline], window: TimeRange) -> list[Timeline]:
     """Checks together timelines of workloads that have one node each."""
     expected = derived.expected_deltas_by_workload(connection, cluster_id, [each.owner_id for each in some], *window)
     try:
@@ -215,7 +215,7 @@ def _wrong_leaves(connection: Connection, cluster_id: int, some: list[Timeline],
     return [each for each in some if each not in right and not _is_right(connection, each, 1, window)]
 
 
-def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, window: Window) -> bool:
+def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, window: TimeRange) -> bool:
     """Checks that the leaves have the holds' deltas, each branch sums up its children, and no node is spare."""
     store, visited = StoredTrees(connection), 0
 

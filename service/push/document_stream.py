@@ -13,7 +13,7 @@ from service.parsing.body import STARTS_LIKE_JSON, split_values
 from service.parsing.documents import Document, ParsedBody, stated_kind
 from service.parsing.streaming import JsonStream, LongList, YamlStream
 from service.parsing.yaml_reader import describe_error
-from service.push.spool import Spool
+from service.push.spooled_list import SpooledList
 
 
 class DocumentStream:
@@ -47,7 +47,7 @@ class DocumentStream:
 
     def _items(self, long_list: LongList) -> Iterator[Document]:
         kind = self._kind_so_far(long_list)
-        with closing(Spool[bytes]()) as waiting:
+        with closing(SpooledList[bytes]()) as waiting:
             for item in long_list.items:
                 # An item with no kind has its list's, which sorted keys put after the items.
                 if waiting or not (kind or stated_kind(item)):

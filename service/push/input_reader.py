@@ -16,7 +16,7 @@ from service.push.document_stream import DocumentStream
 from service.push.input_files import InputFile
 from service.push.pages import PageItem, page_item
 from service.push.redacted_document import redacted
-from service.push.spool import Spool
+from service.push.spooled_list import SpooledList
 
 
 @dataclass(slots=True)
@@ -32,7 +32,7 @@ class InputReader:
 
     def items(self) -> Iterator[PageItem]:
         """Yields manifests last, so that the service knows every LimitRange and RuntimeClass when it reads them."""
-        with closing(Spool[PageItem]()) as manifests:
+        with closing(SpooledList[PageItem]()) as manifests:
             for file in self.files:
                 for document in self._documents(file):
                     is_workload = has_pods(document) or is_template(document) or is_autoscaler(document)

@@ -77,7 +77,7 @@ def test_a_token_from_a_plugin_is_renewed(scene, plane, tmp_path):
 
 
 def test_a_cluster_that_was_restored_to_an_earlier_version_gets_no_heartbeat(scene, plane):
-    pods = PodWatcher(ApiServer(str(plane.kubeconfig), None), None, 500, dict, threading.Event())
+    pods = PodWatcher(ApiServer(str(plane.kubeconfig), None), None, 500, dict, threading.Event(), False)
     ahead = int(plane.ok("GET", scene.pods)["metadata"]["resourceVersion"]) + 10**6
     buffer = SendBuffer(1024)
     with pytest.raises(RelistError, match="went back"):

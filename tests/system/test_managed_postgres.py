@@ -24,6 +24,7 @@ def test_backup_and_restore_over_tls_with_options(processes, managed, tmp_path):
     url = url.replace(f"//{name}:", f"//{name}_login:") + f"&options=-c%20role%3D{name}"
     server = processes.serve(DATABASE_URL=url)
     server.ok(INGEST, pod(labels={"team": "a"}))
+    managed.run("CREATE EXTENSION pg_stat_statements", name)  # as providers do. Only a superuser could restore it
 
     status, _, error = processes.run("backup", "ledger.dump", DATABASE_URL=url, PATH=str(tmp_path))
     assert (status, "install pg_dump" in error, list(tmp_path.glob("*ledger.dump*"))) == (2, True, [])

@@ -14,7 +14,7 @@ T = TypeVar("T")
 IN_MEMORY_BYTES = 8 * MIB
 
 
-class Spool(Generic[T]):
+class SpooledList(Generic[T]):
     """A list that is written, then read. Its file has no name, so nothing else reads it and nothing is left behind."""
 
     def __init__(self) -> None:
