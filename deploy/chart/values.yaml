@@ -2,7 +2,7 @@
 
 image: # built from the Dockerfile
   repository: podledger
-  tag: ""
+  tag: "" # or a digest
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets
 
@@ -16,13 +16,13 @@ service:
     key: url
   replicas: 1
   workers: 2
-  tmpSize: 3Gi # each worker may spool 1Gi, and a pod that passes this is evicted
+  tmpSize: "" # by default 1Gi for each worker to spool, and one more. A pod that passes it is evicted
   resources:
     requests:
       cpu: 250m
       memory: 512Mi
     limits:
-      memory: 2560Mi # a worker can take 1 GB for the largest request
+      memory: 2560Mi # a worker can take 1 GB for the largest request, so raise it with workers
   startupProbe: # migrations run before it listens
     periodSeconds: 2
     failureThreshold: 300
@@ -83,7 +83,7 @@ serviceMonitor: # needs the Prometheus Operator
     name: podledger-metrics
     key: token
   interval: 60s
-  scrapeTimeout: 30s
+  scrapeTimeout: "" # at most the interval. By default Prometheus's own, usually 10s
   labels: {} # that your Prometheus selects ServiceMonitors by
 
 alerts: # need serviceMonitor.enabled

@@ -18,7 +18,7 @@ PUBLIC = ("health.", "swagger_ui.", "openapi", "session.", "dashboard.static")  
 
 def check_access() -> None:
     """Finds the caller and checks the scope. It runs before every view, so a new route is closed by default."""
-    if (request.endpoint or "").startswith(PUBLIC):
+    if (request.endpoint or "").startswith(PUBLIC) or request.path == "/docs":  # which only redirects
         return
     database, settings = current_app.extensions["database"], current_app.extensions["settings"]
     scope = getattr(current_app.view_functions.get(request.endpoint or ""), "scope", "read")

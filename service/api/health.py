@@ -12,7 +12,7 @@ READY_SECONDS = 3
 
 blueprint = Blueprint("health", __name__)
 
-# A stopped Postgres still acknowledges packets, so no timeout of libpq's ends a query. Only this thread waits for it.
+# A slot, a ping and a new connection can together take longer than a probe may. Only this thread waits for them.
 _checks = ThreadPoolExecutor(1, "readyz")
 
 

@@ -38,19 +38,24 @@ def whole_number(least: int, most: int) -> ParsedBy:
     return ParsedBy(parse)
 
 
-def files_in(names: Iterable[str]) -> Iterator[str]:
+def files_in(names: Iterable[str], on_other_files: Callable[[list[str]], None] = lambda _: None) -> Iterator[str]:
     """Yields the names, with each folder replaced by the JSON and YAML files below it, sorted, but for hidden ones."""
     for name in names:
         if name == STANDARD_INPUT or not (folder := Path(name)).is_dir():
             yield name
             continue
-        found = [
-            str(path)
+        visible = [
+            path
             for path in sorted(folder.rglob("*"))
-            if (path.name.lower().removesuffix(".gz").endswith(SUFFIXES) or path.name in KUSTOMIZATION_NAMES)
-            and path.is_file()
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+            if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         ]
+        found = [str(path) for path in visible if _is_json_or_yaml(path.name)]
+        if others := [str(path) for path in visible if not _is_json_or_yaml(path.name)]:
+            on_other_files(others)
         if not found:
             raise InvalidError("this folder has no JSON or YAML files", name)
         yield from found
+
+
+def _is_json_or_yaml(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(SUFFIXES) or name in KUSTOMIZATION_NAMES

@@ -14,11 +14,11 @@ from service.cli.arguments import ParsedBy
 from service.cli.command import Command
 from service.db.backups import back_up, restore
 from service.db.database import Database
-from service.db.migrate import migrate
+from service.db.migrate import migrate, require_schema
 from service.db.privileges import explaining_privileges
 from service.db.urls import without_secrets
 from service.embedded_postgres.launch import embedded_postgres
-from service.errors import UnavailableError
+from service.errors import InvalidError, UnavailableError
 from service.settings import Settings, from_environment
 
 BACKUP_HELP = "FILE is in pg_dump's custom format."
@@ -41,6 +41,8 @@ class Schema(Enum):
 
     UPGRADE = auto()
     CREATE_IF_ABSENT = auto()  # an older one is refused, since a running release may depend on it
+    REQUIRE_CURRENT = auto()
+    REQUIRE_ANY = auto()
     LEAVE = auto()
 
 
@@ -49,6 +51,9 @@ def open_database(
     settings: Settings, schema: Schema = Schema.CREATE_IF_ABSENT, *, serving: bool = False
 ) -> Iterator[Database]:
     """Opens the database that `serve` would use, and starts the embedded Postgres if that is the one."""
+    must_exist = schema in (Schema.REQUIRE_CURRENT, Schema.REQUIRE_ANY)  # a job on a timer must not seem to work
+    if must_exist and not (settings.database_url or settings.data_dir.expanduser().is_dir()):
+        raise InvalidError(f"there is no such folder as {settings.data_dir}, and DATABASE_URL is not set", "--data-dir")
     with ExitStack() as stack:
         embedded = embedded_postgres(settings.data_dir, share=not serving, watch=serving)
         url = settings.database_url or stack.enter_context(embedded)
@@ -56,7 +61,10 @@ def open_database(
         stack.callback(database.close)
         stack.enter_context(explaining_privileges(database.primary))
         try:
-            if schema is not Schema.LEAVE:
+            if must_exist:
+                with database.reading(fresh=True) as connection:
+                    require_schema(connection, current=schema is Schema.REQUIRE_CURRENT)
+            elif schema is not Schema.LEAVE:
                 migrate(database.primary, _print_progress, upgrade=schema is Schema.UPGRADE)
             yield database
         except UnavailableError as error:
@@ -82,7 +90,7 @@ def migrate_command(data_dir: Path | None) -> None:
 @click.argument("file", type=ParsedBy(Path))
 @data_dir_option
 def backup_command(file: Path, data_dir: Path | None) -> None:
-    with open_database(load_settings(data_dir), Schema.LEAVE) as database:
+    with open_database(load_settings(data_dir), Schema.REQUIRE_ANY) as database:
         back_up(database, file)
     print(f"Wrote {file}.")
 

@@ -14,8 +14,7 @@ from service.cli.database import Schema, data_dir_option, load_settings, open_da
 from service.db import clusters
 from service.db.database import Database
 from service.db.filters import Filters
-from service.db.migrate import require_up_to_date
-from service.errors import InvalidError, NotFoundError
+from service.errors import NotFoundError
 from service.history.holds import DAY
 from service.kube.times import as_datetime, parse_time
 from service.maintenance.prune import horizon_for, prune, vacuum
@@ -70,7 +69,7 @@ def verify_command(data_dir: Path | None, cluster: str | None, repair: bool, sta
         raise click.UsageError("argument --repair: not allowed with --from or --to, since it repairs whole clusters")
     count = remaining = 0
     progress = _Progress()
-    with open_database(load_settings(data_dir)) as database:
+    with open_database(load_settings(data_dir), Schema.REQUIRE_CURRENT) as database:
         chosen = _chosen_clusters(database, cluster or None)
         for number, each in enumerate(chosen, 1):
             before, show = count, partial(progress.show, f"{each.name} (cluster {number} of {len(chosen)})")
@@ -95,12 +94,7 @@ def verify_command(data_dir: Path | None, cluster: str | None, repair: bool, sta
 @data_dir_option
 @cluster_option
 def prune_command(before: int, data_dir: Path | None, cluster: str | None) -> None:
-    settings = load_settings(data_dir)
-    if not (settings.database_url or settings.data_dir.expanduser().is_dir()):  # a job on a timer must not seem to work
-        raise InvalidError(f"there is no such folder as {settings.data_dir}, and DATABASE_URL is not set", "--data-dir")
-    with open_database(settings, Schema.LEAVE) as database:
-        with database.reading(fresh=True) as connection:
-            require_up_to_date(connection)
+    with open_database(load_settings(data_dir), Schema.REQUIRE_CURRENT) as database:
         for each in _chosen_clusters(database, cluster):
             if not (horizon := horizon_for(each, before)):
                 print(f"{each.name}: nothing to prune")

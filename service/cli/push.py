@@ -96,9 +96,16 @@ def push_command(
         retry_for=retry_for,
         redact_commands=redacts_commands(os.environ),
     )
-    inputs = [InputFile(None if name == STANDARD_INPUT else name) for name in files_in(files)]
+    names = files_in(files, _print_other_files) if observed_at == FROM_NAME else files_in(files)
+    inputs = [InputFile(None if name == STANDARD_INPUT else name) for name in names]
     client = ServiceClient(url, token)
     return (_push_each if observed_at == FROM_NAME else _push_together)(inputs, client, options)
+
+
+def _print_other_files(names: list[str]) -> None:
+    """A dump that is left out would be a hole in the history."""
+    more = f" and {len(names) - 1:,} more" * (len(names) > 1)
+    print_message(f"left out {names[0]}{more}: of a folder, only JSON and YAML files are read, plain or gzipped")
 
 
 def _push_each(inputs: list[InputFile], client: ServiceClient, options: PushOptions) -> int:

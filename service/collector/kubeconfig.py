@@ -33,6 +33,8 @@ class Kubeconfig(KubeConfigLoader):
         super().__init__(  # type: ignore[no-untyped-call]
             files.config, context, config_base_path=None, config_persister=files.save_changes
         )
+        if (name := self.current_context["context"].get("user")) and self._user is None:
+            raise ConfigException(f"it has no user called {name}")
 
     @property
     def has_proxy_url(self) -> bool:
@@ -55,7 +57,7 @@ class Kubeconfig(KubeConfigLoader):
 
     def _load_from_exec_plugin(self) -> bool:
         """Raises where the package logs the reason and goes on, with no token or with one that has expired."""
-        if super()._load_from_exec_plugin():  # type: ignore[no-untyped-call]
+        if super()._load_from_exec_plugin() and vars(self).get("token") != "Bearer ":  # type: ignore[no-untyped-call]
             return True
         if not (plugin := self._user.safe_get("exec")) or self._has_client_certificate():
             return False
@@ -65,6 +67,12 @@ class Kubeconfig(KubeConfigLoader):
             raise ConfigException(f"the exec plugin {command} gave no credentials")
         hint = " ".join((plugin.get("installHint") or "").split())
         raise ConfigException(f"the exec plugin {command} is not installed{hint and ': '}{hint}")
+
+    def _load_user_token(self) -> bool:
+        """Prefers `tokenFile` to `token`, as kubectl does, since the file is the one that rotates."""
+        if self._user.safe_get("tokenFile"):
+            self._user.value.pop("token", None)
+        return bool(super()._load_user_token())  # type: ignore[no-untyped-call]
 
     def _load_auth_provider_token(self) -> bool:
         """Raises where the package goes on with no credentials."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import psycopg
 from sqlalchemy import Connection, Engine, create_engine, exc
 
+from service.db.client_timeouts import install_timeouts, set_timeout
 from service.db.shared_rows import forgetting_on_error
 from service.db.urls import parse_url
 from service.errors import InvalidError, UnavailableError
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT_QUERY_SECONDS = 30
 LOCK_SECONDS = 60
+WRITE_SECONDS = 300  # for one statement of a write, after which the server is taken for frozen
+GRACE_SECONDS = 5  # in which a server that works says that a query has timed out
 # The first passes those after it on to Citus's workers. Without Citus, Postgres accepts it and it does nothing.
 ALWAYS = {"citus.propagate_set_commands": "local", "jit": "off"}
 # The planner, with statistics that lag a bulk load, would often scan instead.
@@ -30,7 +33,7 @@ def connect(url: str) -> Engine:
         "keepalives_interval": "5",
         "tcp_user_timeout": "30000",
     }
-    return create_engine(
+    engine = create_engine(
         address.set(query={**timeouts, **address.query}),
         pool_pre_ping=True,
         pool_size=4,
@@ -41,6 +44,8 @@ def connect(url: str) -> Engine:
         # No prepared statements: the best plan depends on the window, and PgBouncer need not track them.
         connect_args={"prepare_threshold": None, "application_name": "podledger", "client_encoding": "utf8"},
     )
+    install_timeouts(engine)
+    return engine
 
 
 class Database:
@@ -55,35 +60,45 @@ class Database:
 
     def analyze(self) -> None:
         """After a bulk load, so that the first queries need not wait for autovacuum's statistics."""
-        with self.writing() as connection:
+        with self.writing(by_key=False) as connection:
             connection.exec_driver_sql("ANALYZE")
 
     @contextmanager
     def reading(self, *, fresh: bool = False, timed: bool = True) -> Iterator[Connection]:
         """One consistent view, from the replica unless it must be `fresh`."""
         settings = {"work_mem": "64MB", "statement_timeout": f"{self.query_seconds if timed else 0}s"}
-        with self._transaction(
-            self.primary if fresh else self.replica, "REPEATABLE READ, READ ONLY", settings
-        ) as connection:
+        engine, wait_seconds = (
+            self.primary if fresh else self.replica,
+            self.query_seconds + GRACE_SECONDS if timed else None,
+        )
+        with self._transaction(engine, "REPEATABLE READ, READ ONLY", settings, wait_seconds) as connection:
             yield connection
 
     @contextmanager
     def writing(self, *, by_key: bool = True) -> Iterator[Connection]:
-        """Commits, to disk, when the block ends without an error. `by_key` is for all but whole-cluster work."""
+        """Commits, to disk, when the block ends without an error.
+
+        Whole-cluster work is not `by_key`, and may take any time.
+        """
         settings = {"lock_timeout": f"{LOCK_SECONDS}s"}
         if by_key:
             settings |= BY_KEY
-        with self._transaction(self.primary, "READ COMMITTED", settings) as connection:
+        with self._transaction(
+            self.primary, "READ COMMITTED", settings, WRITE_SECONDS if by_key else None
+        ) as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self, engine: Engine, isolation: str, settings: dict[str, str]) -> Iterator[Connection]:
+    def _transaction(
+        self, engine: Engine, isolation: str, settings: dict[str, str], wait_seconds: int | None
+    ) -> Iterator[Connection]:
         with (
             translating_errors(self.query_seconds),
             engine.connect() as connection,
             forgetting_on_error(connection),
             connection.begin(),
         ):
+            set_timeout(connection, wait_seconds)
             connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {_set_local(ALWAYS | settings)}")
             yield connection
 

@@ -107,32 +107,28 @@ def expected_timelines(connection: Connection, cluster_id: int) -> list[Timeline
     return [Timeline(cluster_id, scope, id_, each) for scope, ids in owners for id_ in ids for each in declared_only]
 
 
-def expected_deltas(
-    connection: Connection, timeline: Timeline, start: int = 0, end: int = FOREVER
-) -> Generator[Delta, None, None]:
-    """Yields a timeline's deltas between two times, in order of time and size."""
-    with connection.execute(_deltas((), _holds_of(timeline), start, end)) as rows:
+def expected_deltas(connection: Connection, timeline: Timeline, end: int = FOREVER) -> Generator[Delta, None, None]:
+    """Yields a timeline's deltas up to a time, in order of time and size."""
+    with connection.execute(_deltas((), _holds_of(timeline), end)) as rows:
         for some in rows.partitions():
             yield from ((time, size_id, pods) for time, size_id, pods in some)
 
 
 def expected_deltas_by_workload(
-    connection: Connection, cluster_id: int, workload_ids: Collection[int], start: int, end: int
+    connection: Connection, cluster_id: int, workload_ids: Collection[int], end: int
 ) -> dict[int, list[Delta]]:
     """Like `expected_deltas`, in one query, for the timelines of all holds of some small workloads."""
     conditions = h.cluster_id == cluster_id, ROLLED_UP_OR_NOT, is_any(h.workload_id, workload_ids)
     found: dict[int, list[Delta]] = {id_: [] for id_ in workload_ids}
-    for workload_id, time, size_id, pods in connection.execute(_deltas([h.workload_id], conditions, start, end)).all():
+    for workload_id, time, size_id, pods in connection.execute(_deltas([h.workload_id], conditions, end)).all():
         found[workload_id].append((time, size_id, pods))
     return found
 
 
-def _deltas(owner: Columns, conditions: Iterable[ColumnElement[bool]], start: int, end: int) -> AnySelect:
+def _deltas(owner: Columns, conditions: Iterable[ColumnElement[bool]], end: int) -> AnySelect:
     deltas = deltas_of(holds)
     place, pods = (*owner, deltas.c.time, h.size_id), func.sum(deltas.c.net)
     query = select(*place, pods).join_from(holds, deltas, true()).where(*conditions, deltas.c.time < end)
-    if start:
-        query = query.where(h.end_at >= start, deltas.c.time >= start)
     return query.group_by(*place).having(pods != 0).order_by(*place).execution_options(yield_per=DELTAS_AT_ONCE)
 
 

@@ -47,7 +47,7 @@ def migrate(engine: Engine, on_progress: Callable[[str], None] = lambda _: None,
                 f"the schema is at revision {current}, which this podledger does not know: upgrade podledger"
             )
         if current and not upgrade:
-            require_up_to_date(connection)
+            require_schema(connection, current=True)
             return current
         config.attributes["on_progress"] = on_progress
         command.upgrade(config, "head")
@@ -57,12 +57,20 @@ def migrate(engine: Engine, on_progress: Callable[[str], None] = lambda _: None,
         return scripts.get_current_head() or ""
 
 
-def require_up_to_date(connection: Connection) -> None:
-    head = ScriptDirectory.from_config(alembic_config()).get_current_head()
-    if (current := MigrationContext.configure(connection).get_current_revision()) != head:
-        found = f"is at schema {current}" if current else "has no podledger schema"
-        fix = "use the podledger that serves it, or stop that and run" if current else "check the address, or run"
-        raise InvalidError(f"this database {found}, and {head} is needed: {fix} podledger migrate")
+def require_schema(connection: Connection, *, current: bool) -> None:
+    """Refuses a database that has none, and with `current` one that has another than this release's."""
+    scripts = ScriptDirectory.from_config(alembic_config())
+    head, found = scripts.get_current_head(), MigrationContext.configure(connection).get_current_revision()
+    if not found:
+        raise InvalidError("this database has no podledger schema: check DATABASE_URL or --data-dir")
+    if current and found != head:
+        is_older = found in {script.revision for script in scripts.walk_revisions()}
+        fix = (
+            "use the podledger that serves it, or stop that and run podledger migrate"
+            if is_older
+            else "upgrade podledger"
+        )
+        raise InvalidError(f"this database is at schema {found}, and {head} is needed: {fix}")
 
 
 def _derive_all(connection: Connection, on_progress: Callable[[str], None]) -> None:

@@ -6,9 +6,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, exc, make_url
 
-from service.errors import InvalidError
+from service.errors import InvalidError, quoted
 
-SEVERAL_HOSTS = re.compile(r"postgres(ql)?://([^@/]*@)?[^@/?]*,[^@/?]*([/?][^@]*|/[^?@]*\?.*)?")
+SEVERAL_HOSTS = re.compile(r"postgres(ql)?(\+psycopg)?://([^@/]*@)?[^@/?]*,[^@/?]*([/?][^@]*|/[^?@]*\?.*)?")
 
 
 def parse_url(text: str) -> URL:
@@ -18,6 +18,10 @@ def parse_url(text: str) -> URL:
         raise _malformed() from None
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise _malformed()
+    if "@" in (url.host or ""):  # what came before it would be shown as the host
+        raise InvalidError("the database URL has more than one @: in a password, write it as %40")
+    if unknown := url.query.keys() - {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}:
+        raise InvalidError(f"the database URL has {quoted(min(unknown))}, which is no parameter of libpq's")
     hosts, port = url.query.get("host"), url.query.get("port")
     if isinstance(hosts, str) and isinstance(port, str) and "," not in port:  # to libpq, one port is every host's
         url = url.update_query_dict({"port": ",".join(port for _ in hosts.split(","))})
@@ -41,6 +45,6 @@ def without_secrets(url: URL) -> str:
 
 def _with_several_hosts(text: str) -> URL:
     """SQLAlchemy takes those only as parameters."""
-    query = {name: str(value) for name, value in conninfo_to_dict(text).items()}
+    query = {name: str(value) for name, value in conninfo_to_dict(text.replace("+psycopg://", "://", 1)).items()}
     user, password, database = (query.pop(name, None) for name in ("user", "password", "dbname"))
     return URL.create("postgresql", user, password, database=database, query=query)

@@ -19,6 +19,7 @@ from service.ingest.options import IngestOptions, checked_time, time_of, watched
 from service.ingest.pruned_pods import PrunedPods
 from service.ingest.receipts import IngestReceipt, SnapshotReceipt
 from service.ingest.records import PendingWrites
+from service.ingest.timing import timing_warnings
 from service.ingest.write import WriteResult, write
 from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import RESOURCE_QUOTA, ClusterObject
@@ -74,6 +75,7 @@ def ingest(context: Context, parsed: ParsedBody, options: IngestOptions) -> Inge
         warnings=[
             *_stale_dump(parsed, writes, options, context.now),
             *written.pruned.warnings(),
+            *timing_warnings(writes, written.cluster),
             *warnings,
             *writes.warnings,
             *([nothing_stored(skipped, bool(errors))] if writes.is_empty else []),
@@ -92,7 +94,8 @@ def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> t
     if pruned.left_out:
         raise InvalidError(pruned.warnings()[0].message)
     (item_id,) = stored.written.item_ids or [pod.id for pod, _ in stored.writes.unchanged]
-    return item_id, [*_stale_dump(parsed, stored.writes, options, context.now), *pruned.warnings()]
+    about_time = timing_warnings(stored.writes, stored.written.cluster)
+    return item_id, [*_stale_dump(parsed, stored.writes, options, context.now), *pruned.warnings(), *about_time]
 
 
 def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, must_store: bool = False) -> IngestResult:

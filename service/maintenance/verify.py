@@ -7,7 +7,7 @@ from operator import eq
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, except_, func, literal, select
+from sqlalchemy import BigInteger, Connection, except_, func, literal, select
 
 from service.db import bulk, clusters, derived, holds, node_intervals, tables
 from service.db.bulk import AnySelect, Columns
@@ -17,7 +17,7 @@ from service.db.holds import StoredHold
 from service.db.tables import items, namespaces, refers_to, timelines, workloads
 from service.db.timelines import StoredTrees
 from service.history.holds import FOREVER, Hold
-from service.history.timelines import SPANS, Branch, Delta, Leaf, Scope, Timeline, TreeNode, summary_of
+from service.history.timelines import Branch, Delta, Leaf, Scope, Timeline, TreeNode, summary_of
 from service.ingest import declarations, pod_rows
 from service.ingest.pod_rows import PodRow
 
@@ -35,9 +35,6 @@ class TimeRange(NamedTuple):
 
     def overlaps(self, start: int, end: int) -> bool:
         return start < self.end and end > self.start
-
-    def keep(self, deltas: list[Delta]) -> list[Delta]:
-        return [delta for delta in deltas if self.start <= delta[0] < self.end]
 
 
 ALL_TIME = TimeRange()
@@ -76,7 +73,7 @@ def differences(
         on_progress("checking nodes and rollups")
         wrong_nodes = _wrong_nodes(connection, cluster.id)
         wrong_rollups = _wrong_rollups(connection, cluster, window)
-        wrong_timelines = _wrong_timelines(connection, cluster.id, window, on_progress)
+        wrong_timelines = _wrong_timelines(connection, cluster.id, window.end, on_progress)
         owners = [*((Scope.WORKLOAD, id_) for id_ in wrong_holds), *((t.scope, t.owner_id) for t in wrong_timelines)]
         names = _names(connection, cluster, owners)
     for workload_id, count in wrong_holds.items():
@@ -177,12 +174,11 @@ def _in_window(rollups: AnySelect, key: Columns, window: TimeRange) -> AnySelect
     columns = list(rollups.subquery().c)
     by_name = dict(zip((column.name for column in key), columns, strict=False))
     start, span = by_name["start_at"], by_name["span"]
-    return select(*columns).where(start < window.end, start + span > window.start)
+    return select(*columns).where(start < window.end, start + span > literal(window.start, BigInteger))
 
 
-def _wrong_timelines(
-    connection: Connection, cluster_id: int, window: TimeRange, on_progress: OnProgress
-) -> list[Timeline]:
+def _wrong_timelines(connection: Connection, cluster_id: int, end: int, on_progress: OnProgress) -> list[Timeline]:
+    """Checks them from their beginning, since each delta bears on all that comes after it."""
     key = tuple(timelines.c[Timeline._fields])
     counts = select(*key, func.count()).filter_by(cluster_id=cluster_id).group_by(*key)
     stored = {Timeline(*timeline): count for *timeline, count in connection.execute(counts)}
@@ -193,29 +189,29 @@ def _wrong_timelines(
     wrong = []
     for done in range(0, len(small), LEAVES_AT_ONCE):
         on_progress(f"checking timelines: {done:,} of {len(every):,}")
-        wrong += _wrong_leaves(connection, cluster_id, small[done : done + LEAVES_AT_ONCE], window)
+        wrong += _wrong_leaves(connection, cluster_id, small[done : done + LEAVES_AT_ONCE], end)
     for done, timeline in enumerate(sorted(set(every).difference(small)), len(small)):
         on_progress(f"checking timelines: {done:,} of {len(every):,}")
-        if not _is_right(connection, timeline, stored.get(timeline, 0), window):
+        if not _is_right(connection, timeline, stored.get(timeline, 0), end):
             wrong.append(timeline)
     return sorted(wrong)
 
 
-def _wrong_leaves(connection: Connection, cluster_id: int, some: list[Timeline], window: TimeRange) -> list[Timeline]:
+def _wrong_leaves(connection: Connection, cluster_id: int, some: list[Timeline], end: int) -> list[Timeline]:
     """Checks together timelines of workloads that have one node each."""
-    expected = derived.expected_deltas_by_workload(connection, cluster_id, [each.owner_id for each in some], *window)
+    expected = derived.expected_deltas_by_workload(connection, cluster_id, [each.owner_id for each in some], end)
     try:
         right = {
             timeline
             for (timeline, _), root in StoredTrees(connection).load(0, [(each, 0) for each in some]).items()
-            if isinstance(root, Leaf) and window.keep(root.deltas(0)) == expected[timeline.owner_id]
+            if isinstance(root, Leaf) and _before(end, root.deltas(0)) == expected[timeline.owner_id]
         }
     except (ValueError, msgspec.DecodeError):
         right = set()
-    return [each for each in some if each not in right and not _is_right(connection, each, 1, window)]
+    return [each for each in some if each not in right and not _is_right(connection, each, 1, end)]
 
 
-def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, window: TimeRange) -> bool:
+def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, end: int) -> bool:
     """Checks that the leaves have the holds' deltas, each branch sums up its children, and no node is spare."""
     store, visited = StoredTrees(connection), 0
 
@@ -223,7 +219,7 @@ def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, win
         nonlocal visited
         visited += 1
         if isinstance(node, Leaf):
-            yield window.keep(node.deltas(start))
+            yield _before(end, node.deltas(start))
             return
         summed = Branch([], {}, {}, {})
         children = store.load(depth + 1, [(timeline, start + offset) for offset in node.offsets])
@@ -232,18 +228,22 @@ def _is_right(connection: Connection, timeline: Timeline, stored_nodes: int, win
         if _comparable(summed, store) != _comparable(node, store):
             raise BrokenTimelineError
         for child_start in (start + offset for offset in node.offsets):
-            if window.overlaps(child_start, child_start + SPANS[depth + 1]):
+            if child_start < end:
                 yield from walk(depth + 1, child_start, children[timeline, child_start])
 
-    expected = derived.expected_deltas(connection, timeline, *window)
+    expected = derived.expected_deltas(connection, timeline, end)
     try:
         root = store.load(0, [(timeline, 0)]).get((timeline, 0))
         stored = chain.from_iterable(walk(0, 0, root) if root else ())
-        return all(starmap(eq, zip_longest(stored, expected))) and (window != ALL_TIME or visited == stored_nodes)
+        return all(starmap(eq, zip_longest(stored, expected))) and (end != FOREVER or visited == stored_nodes)
     except (BrokenTimelineError, LookupError, ValueError, msgspec.DecodeError):
         return False
     finally:
         expected.close()
+
+
+def _before(end: int, deltas: list[Delta]) -> list[Delta]:
+    return [delta for delta in deltas if delta[0] < end]
 
 
 def _comparable(branch: Branch, store: StoredTrees) -> list[object]:

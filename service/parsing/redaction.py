@@ -20,6 +20,8 @@ ARCHIVES_IN_BASE64 = ("H4sI", "UEsDB")  # gzip and zip, in which Rancher and Ban
 _START_OF_LIST = r"""[\\"']*\s*:(?:\s|\\+[nrt])*[\[#&-]"""  # after its key: in JSON, in YAML, or in a string of either
 _HAS_VALUES = re.compile(f"(?:{'|'.join(NAME_VALUE_LISTS)}){_START_OF_LIST}").search
 _HAS_COMMANDS = re.compile(f"(?:{'|'.join(COMMAND_LISTS)}){_START_OF_LIST}").search
+_HAS_SECRET = re.compile(r"""kind[\\"']*\s*:\s*[\\"']*Secret(?!\w)""").search
+_HAS_DATA = re.compile(r"""(?:stringData|\bdata|\\ndata)[\\"']*\s*:""").search
 
 decode_verbatim = msgspec.json.Decoder(float_hook=Raw).decode  # numbers keep their spelling
 
@@ -85,7 +87,7 @@ def _redact_annotations(holder: dict[str, Any], commands: bool) -> None:
 
 def _redacted_text(text: str, commands: bool) -> str:
     """Redacts a copy of a manifest, or of a part of one. It is known by its content, since any tool may keep one."""
-    if text.startswith(ARCHIVES_IN_BASE64):
+    if text.startswith(ARCHIVES_IN_BASE64) or ("Secret" in text and _HAS_SECRET(text) and _HAS_DATA(text)):
         return REDACTED
     if not (("value" in text and _HAS_VALUES(text)) or (commands and _HAS_COMMANDS(text))):
         return text

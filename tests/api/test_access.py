@@ -143,3 +143,8 @@ def test_a_token_or_a_setting_lets_other_host_names_in(database, token):
     assert status(Settings(allowed_hosts=("ledger.example",)), **foreign) == 200
     assert status(Settings(require_token=True)) == 401
     assert token("read").send("GET", "/v1/clusters", headers=foreign).status_code == 200
+
+
+def test_the_docs_need_no_token_with_or_without_their_slash(api, token):
+    token("read")
+    assert [api.client.get(path, follow_redirects=True).status_code for path in ("/docs", "/docs/")] == [200, 200]

@@ -74,6 +74,14 @@ def test_after_a_heartbeat_reports_warn_until_a_snapshot_brings_the_pods_back(ap
     assert (warns(**LATER), api.core_hours(at(10), at(20))) == (False, 10)
 
 
+def test_a_manifest_for_a_retired_cluster_is_warned_of(api, old):
+    assert codes(api.ingest(workload(name="before"), at(9), cluster="old")) == set()
+    api.post(RETIRE)
+    assert codes(api.ingest(workload(name="after"), at(12), cluster="old")) == {"cluster-retired"}
+    api.post(RETIRE)
+    assert api.core_hours(at(10), at(20)) == 0
+
+
 def test_it_takes_a_token_for_the_whole_cluster(api, old, token):
     token("write", ("other",), name="other").post(RETIRE, status=404)
     token("write", namespaces=("shop",), name="team").post(RETIRE, status=403)

@@ -335,6 +335,14 @@ def write_dumps(folder, dumps):
         (folder / name).write_bytes(text)
 
 
+def test_other_files_and_a_name_that_is_too_early_are_named(push, tmp_path):
+    late = as_list(pod(start=at(16)))
+    write_dumps(tmp_path / "dumps", {f"{at(0)[:10]}.json": late, f"{at(24)[:10]}.json.bz2": b""})
+    status, output, errors = push(*FROM_NAME, time=None)
+    assert (status, f"left out dumps/{at(24)[:10]}.json.bz2" in errors) == (0, True)
+    assert "observed-too-early" in output + errors
+
+
 def test_a_folder_of_dumps_goes_in_by_the_times_in_their_names(push, server, cluster, tmp_path):
     first, second, third = f"c-{at(1)}.json", f"b-{at(2)}.json", f"a-{at(3)}.json"
     write_dumps(tmp_path / "dumps", {first: as_list(*pods(3)), second: b"{", third: as_list(*pods(1))})

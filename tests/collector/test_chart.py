@@ -65,6 +65,18 @@ def test_mistakes_are_refused_by_name(helm, values, setting, reason):
     assert reason in done.stderr
 
 
+def test_a_digest_more_workers_and_a_probe_less(helm):
+    service = SERVICE["service"] | {"workers": 8, "livenessProbe": None}
+    values = SERVICE | {"service": service, "image": {"tag": "sha256:abcd"}}
+    rendered = helm.run("template", CHART, values=values).stdout
+    assert '"podledger@sha256:abcd"' in rendered
+    assert ("sizeLimit: 9Gi" in rendered, "readinessProbe" in rendered, "livenessProbe" in rendered) == (
+        True,
+        True,
+        False,
+    )
+
+
 def test_the_collector_alone_brings_nothing_of_the_service(helm):
     objects = helm.render(COLLECTOR)
     kinds = "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Deployment"

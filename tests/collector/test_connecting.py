@@ -16,6 +16,7 @@ from tests.support.processes import free_port
 
 ADMIN = {"token": ADMIN_TOKEN}
 PLUGIN = {"apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never"}
+EMPTY_TOKEN = json.dumps(PLUGIN | {"kind": "ExecCredential", "status": {"token": ""}})
 
 
 def once_with(scene, kubeconfig):
@@ -59,6 +60,12 @@ def test_the_strict_checks_of_newer_pythons_are_off(plane, monkeypatch):
     assert (tls.verify_mode, tls.check_hostname) == (ssl.CERT_REQUIRED, True)
 
 
+def test_a_token_file_beats_a_token(plane, tmp_path):
+    (tmp_path / "token").write_text("new\n")
+    kubeconfig = plane.write_kubeconfig(tmp_path / "kubeconfig", {"token": "old", "tokenFile": str(tmp_path / "token")})
+    assert KubeCredentials(str(kubeconfig), None).headers()["Authorization"] == "Bearer new"
+
+
 def test_it_has_only_the_rights_of_whom_it_impersonates(scene, plane, tmp_path):
     scene.add_pod("web")
     status, errors = once_with(scene, plane.write_kubeconfig(tmp_path / "alone", ADMIN | {"as": "jane"}))
@@ -88,6 +95,7 @@ def test_the_api_server_sees_the_same_user_as_from_kubectl(plane, tmp_path):
             "the exec plugin no-such-plugin is not installed: Ask your cloud.",
         ),
         ({"exec": PLUGIN | {"command": "false"}}, "the exec plugin false gave no credentials"),
+        ({"exec": PLUGIN | {"command": "echo", "args": [EMPTY_TOKEN]}}, "the exec plugin echo gave no credentials"),
         ({"auth-provider": {"name": "azure"}}, "the auth-provider azure gave no token"),
         (ADMIN | {"as-groups": ["staff"]}, "need `as`"),
         (ADMIN | {"as": "jane\n"}, "no control characters"),

@@ -9,6 +9,7 @@ from service.errors import InvalidError
     [
         ("postgres://me:a,b@one:1,two:2/x", {"host": "one,two", "port": "1,2", "password": "a,b", "dbname": "x"}),
         ("postgresql://[::1]:1,two/x?options=-c%20a%3Db", {"host": "::1,two", "port": "1,", "options": "-c a=b"}),
+        ("postgresql+psycopg://one:1,two:2/x", {"host": "one,two", "port": "1,2"}),
         ("postgresql://one,two/x?port=7", {"host": "one,two", "port": "7,7"}),
         ("postgresql:///x?host=one,two&port=7", {"host": "one,two", "port": "7,7"}),
         ("postgresql:///x?host=one:1&host=two:2", {"host": "one,two", "port": "1,2"}),
@@ -26,4 +27,13 @@ def test_the_driver_gets_what_the_url_says(url, expected):
 )
 def test_a_malformed_url_is_refused(url):
     with pytest.raises(InvalidError, match="must look like"):
+        connect(url)
+
+
+@pytest.mark.parametrize(
+    ("url", "reason"),
+    [("postgresql://me:hunter@2@one/x", "write it as %40$"), ("postgresql://one/x?pgbouncer=true", "'pgbouncer'")],
+)
+def test_a_usual_slip_is_named(url, reason):
+    with pytest.raises(InvalidError, match=reason):
         connect(url)

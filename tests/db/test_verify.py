@@ -90,6 +90,19 @@ def test_one_wrong_workload_is_named_among_those_checked_together(api, database,
     ]
 
 
+def test_a_window_finds_earlier_damage_that_changes_its_reports(api, database, verify):
+    api.ingest(pod(), at(100))
+    with database.primary.begin() as connection:
+        connection.exec_driver_sql("UPDATE timelines SET node = jsonb_set(node::jsonb, '{pods,0}', '10')::json")
+    assert api.core_hours(at(50), at(51), group_by="cluster") == 10
+    assert verify("--from", at(50), "--to", at(51))[0] == 1
+
+
+def test_a_window_may_lie_past_2038(api, verify):
+    api.ingest(pod(), at(1))
+    assert verify("--from", "2039-01-01", "--to", "2040-01-01")[0] == 0
+
+
 def test_progress_names_the_cluster_and_the_step(api, verify, monkeypatch, capsys):
     monkeypatch.setattr(maintenance, "PROGRESS_SECONDS", 0)
     api.ingest(pod(), at(1))

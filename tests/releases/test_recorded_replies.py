@@ -25,6 +25,9 @@ def is_correction(loss, exchange, new):
         r"/gpu (is|was) ", loss
     )
     was_cut = is_a_figure and "windows-cut" in str(new)
+    # It asked for a token without the slash, against its own manual.
+    if exchange["request"]["url"] == "/docs" and loss.startswith("status: 401 became 200"):
+        return True
     # The field is there to rise.
     if re.search(r"\.calculator: '?1'? became '?2'?$", loss):
         return True

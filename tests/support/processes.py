@@ -149,3 +149,16 @@ class Processes:
 
     def postgres_pid(self):
         return int((self.data_dir / "postgres" / "postmaster.pid").read_text().split()[0])
+
+
+@contextmanager
+def frozen(pid):
+    """Stops a process and its children, as a host that hangs would."""
+    stopped = [pid, *children(pid)]
+    try:
+        for each in stopped:
+            os.kill(each, signal.SIGSTOP)
+        yield
+    finally:
+        for each in stopped:
+            os.kill(each, signal.SIGCONT)

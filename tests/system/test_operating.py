@@ -4,14 +4,16 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.db.database import connect
+from service.db.database import Database, connect
 from service.embedded_postgres import supervisor
 from service.embedded_postgres.launch import embedded_postgres
+from service.errors import UnavailableError
 from service.kube.times import parse_time
 from tests.support.objects import ROOT, SIDECAR, at, pod, sample
-from tests.support.processes import wait_for
+from tests.support.processes import frozen, wait_for
 
 INGEST = f"/v1/ingest?observed_at={at(10)}"
 REPORT = f"/v1/reports?from={at(0)}&to={at(10)}"
@@ -97,7 +99,37 @@ def test_reports_go_to_a_streaming_replica(processes, tmp_path):
                 admin.exec_driver_sql("SELECT pg_wal_replay_resume()")
             replica.dispose()
             wait_for(lambda: pod_hours() == 10)
+            with frozen(int((tmp_path / "replica/postgres/postmaster.pid").read_text().split()[0])):
+                assert (server.request(REPORT)[0], server.request(INGEST, pod("a"))[0]) == (503, 200)
         assert (server.request(REPORT)[0], server.request(INGEST, pod("b"))[0]) == (503, 200)
+
+
+@pytest.mark.parametrize("command", [["backup", "ledger.dump"], ["verify"]])
+def test_a_database_that_is_not_podledgers_is_not_backed_up_or_verified(
+    processes, empty_database_url, tmp_path, command
+):
+    (tmp_path / "ledger.dump").write_text("last night's")
+    status, _, error = processes.run(*command, "--data-dir", "typo")
+    assert (status, "no such folder as typo" in error) == (2, True)
+    status, _, error = processes.run(*command, DATABASE_URL=empty_database_url)
+    assert (status, "has no podledger schema" in error) == (2, True)
+    assert (tmp_path / "ledger.dump").read_text() == "last night's"
+
+
+def test_a_query_on_a_frozen_postgres_ends_soon_after_its_limit(postgres, monkeypatch):
+    monkeypatch.setattr("service.db.database.GRACE_SECONDS", 1)
+    database = Database(postgres, query_seconds=1)
+    with (
+        pytest.raises(UnavailableError),
+        database.reading() as connection,
+        frozen(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()),
+    ):
+        connection.exec_driver_sql("SELECT 1")
+    with database.reading() as connection:
+        backend = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+    with frozen(backend), database.reading() as connection:  # as after a failover, another backend answers
+        assert connection.exec_driver_sql("SELECT pg_backend_pid()").scalar() != backend
+    database.close()
 
 
 def test_backup_and_restore(processes, tmp_path):

@@ -2,8 +2,6 @@
 
 import http.client
 import json
-import os
-import signal
 import socket
 import sys
 import time
@@ -16,7 +14,7 @@ from service.api.slots import SLOTS
 from service.db.database import connect
 from service.parsing.limits import MIB
 from tests.support.objects import at, container, manifest, pod
-from tests.support.processes import children, wait_for
+from tests.support.processes import frozen, wait_for
 
 HALF_A_HEADER = b"GET /healthz HTTP/1.1\r\nHost: loc"
 LARGE_REPLY = b"GET /v1/pods HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -144,18 +142,12 @@ def test_a_long_report_is_begun_early_and_its_readers_hold_no_slot(processes, em
 def test_probes_answer_while_postgres_is_stopped(processes, begin):
     server = processes.serve()
     server.ok("/readyz")
-    stopped = [processes.postgres_pid(), *children(processes.postgres_pid())]
-    try:
-        for pid in stopped:
-            os.kill(pid, signal.SIGSTOP)
+    with frozen(processes.postgres_pid()):
         assert seconds_for(server, "/readyz", 503) < 5
         for _ in range(250):  # more than there are threads
             begin(server, LARGE_REPLY)
         assert seconds_for(server, "/healthz", 200) < 5
         assert seconds_for(server, "/readyz", 503) < 5
-    finally:
-        for pid in stopped:
-            os.kill(pid, signal.SIGCONT)
     wait_for(lambda: server.request("/readyz")[0] == 200)
 
 

@@ -47,7 +47,7 @@ volumes:
 
 {{/* What every container has. Takes Values and part. */}}
 {{- define "podledger.container" -}}
-image: {{ list .Values.image.repository .Values.image.tag | compact | join ":" | quote }}
+image: {{ list .Values.image.repository .Values.image.tag | compact | join (hasPrefix "sha256:" (default "" .Values.image.tag) | ternary "@" ":") | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext:
   allowPrivilegeEscalation: false

@@ -18,7 +18,9 @@ spec:
     - port: http
       path: /metrics
       interval: {{ $monitor.interval }}
-      scrapeTimeout: {{ $monitor.scrapeTimeout }}
+      {{- with $monitor.scrapeTimeout }}
+      scrapeTimeout: {{ . }}
+      {{- end }}
       honorLabels: true # or a series' namespace would become the service's own
       authorization:
         type: Bearer

@@ -1,7 +1,8 @@
 {{- if .Values.service.enabled }}
 {{- $name := include "podledger.name" . }}
 {{- $service := .Values.service }}
-{{- $pod := dict "Values" .Values "part" $service "name" $name "tmpSize" $service.tmpSize "variable" "DATABASE_URL" "secret" $service.databaseSecret }}
+{{- $tmpSize := $service.tmpSize | default (printf "%dGi" (add1 $service.workers)) }}
+{{- $pod := dict "Values" .Values "part" $service "name" $name "tmpSize" $tmpSize "variable" "DATABASE_URL" "secret" $service.databaseSecret }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -43,13 +44,13 @@ spec:
             - name: http
               containerPort: 8080
           {{- range $probe, $path := dict "startupProbe" "/healthz" "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
+          {{- with get $service $probe }}
           {{ $probe }}:
             httpGet:
               path: {{ $path }}
               port: http
-            {{- with get $service $probe }}
             {{- toYaml . | nindent 12 }}
-            {{- end }}
+          {{- end }}
           {{- end }}
           resources:
             {{- toYaml $service.resources | nindent 12 }}
