@@ -35,8 +35,9 @@ def measure(client: Client, cluster: str, start: int, end: int) -> None:
     _compare("Top 20 by peak, against top 20", report(limit=20, sort="-cpu.request_peak"), top, 2)
     _compare("Top 20 namespaces, against top 20", report(limit=20, group_by="namespace"), top)
     _compare("Top 20 label values, against top 20", report(limit=20, group_by="label:team"), top)
-    overview = partial(client.raw, "/", to=end, window="7d")
-    show("The dashboard's first page, for 7 days", f"{1000 * median(seconds(overview) for _ in range(RUNS)):,.0f} ms")
+    for window in ("7d", "30d"):
+        overview, top = (partial(client.raw, path, to=end, window=window, limit=20) for path in ("/", "/v1/reports"))
+        _compare(f"The dashboard's overview for {window}, against its top 20", overview, top, 5)
 
 
 def measure_bills(client: Client, end: int) -> None:

@@ -1,11 +1,17 @@
 """The Flask application."""
 
-from flask import Flask
+from dataclasses import replace
 
-from service.api import access, bodies, health, metrics, problems, replies, request_hooks, slots
+from flask import Flask, g
+
+from service.api import access, bodies, health, metrics, replies, request_hooks, slots
+from service.api.request_context import context
 from service.api.specification import register_api
+from service.auth.grants import Grant
+from service.dashboard.errors import problem_or_page
 from service.dashboard.site import register_dashboard
 from service.db.database import Database
+from service.demo.filling import keep_demo_current
 from service.settings import Settings
 
 
@@ -13,12 +19,14 @@ def create_app(database: Database, settings: Settings) -> Flask:
     app = Flask("service", static_folder=None)
     app.url_map.merge_slashes = False
     app.extensions.update(database=database, settings=settings)
-    app.register_error_handler(Exception, problems.problem_response)
+    app.register_error_handler(Exception, problem_or_page)
     app.teardown_request(bodies.release)
     app.teardown_request(slots.release)
     app.before_request(request_hooks.begin)
     app.before_request(slots.take)
     app.before_request(access.check_access)
+    if settings.demo:
+        app.before_request(_keep_demo_current)
     app.before_request(bodies.receive)
     app.after_request(request_hooks.finish)
     app.after_request(replies.spool_reply)  # these run last to first
@@ -28,6 +36,11 @@ def create_app(database: Database, settings: Settings) -> Flask:
     register_api(app)
     register_dashboard(app)
     return app
+
+
+def _keep_demo_current() -> None:
+    if "context" in g:  # and so the request reads data
+        keep_demo_current(replace(context(), grant=Grant()))
 
 
 if __name__ == "__main__":  # `make openapi`

@@ -24,7 +24,14 @@ ROWS_AT_ONCE = 500
 Row = Mapping[str, Any]
 
 
-def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: Iterable[object]) -> Response:
+def streamed_csv(
+    name: str,
+    rows: Iterable[Row],
+    samples: Iterable[Row],
+    texts: Iterable[object] = (),
+    *,
+    for_spreadsheet: bool = False,
+) -> Response:
     """Writes the rows as they come, with nested fields as columns such as `cpu.request_hours`.
 
     The samples have all their fields, and `texts` all their text.
@@ -32,7 +39,7 @@ def streamed_csv(name: str, rows: Iterable[Row], samples: Iterable[Row], texts: 
     columns = list(dict.fromkeys(column for row in samples for column, _ in _flatten(row)))
     columns.sort(key=lambda column: [":" not in column and column.endswith(last) for last in reversed(LAST_COLUMNS)])
     # Excel needs the mark to read UTF-8, and it trips up scripts, so only files that need it have it.
-    mark = "" if all(to_json(each).isascii() for each in chain(columns, texts)) else "\ufeff"
+    mark = "" if not for_spreadsheet and all(to_json(each).isascii() for each in chain(columns, texts)) else "\ufeff"
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return Response(chain([mark], _lines(columns, rows)), headers=headers, mimetype="text/csv")
 

@@ -1,9 +1,11 @@
 """What the views of the API and the dashboard share."""
 
 from flask import current_app, g
+from werkzeug.datastructures import MultiDict
 
-from service.api.parameters import Arguments, filters_of, window_of
+from service.api.parameters import Arguments, ReportParameters, filters_of, window_of
 from service.auth.context import Context
+from service.billing.statements import Statement
 from service.errors import ForbiddenError
 from service.ingest.options import IngestOptions
 from service.kube.versions import Rules
@@ -39,10 +41,14 @@ def require_agreed_shares(arguments: Arguments) -> None:
 
 def report_request(arguments: Arguments) -> ReportRequest:
     require_agreed_shares(arguments)
-    return unchecked_report_request(arguments)
+    return _unchecked_report_request(arguments)
 
 
-def unchecked_report_request(arguments: Arguments) -> ReportRequest:
+def statement_request(statement: Statement) -> ReportRequest:
+    return _unchecked_report_request(ReportParameters().load(MultiDict(statement.parameters)))
+
+
+def _unchecked_report_request(arguments: Arguments) -> ReportRequest:
     return ReportRequest(
         window_of(arguments, context().now),
         filters_of(arguments),

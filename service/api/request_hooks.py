@@ -50,7 +50,7 @@ def finish(response: Response) -> Response:
             "token": g.context.grant.token_name if "context" in g else None,
         }
         log.info("request", extra={"fields": fields})
-    if status >= 400 and request.method in METHODS_WITH_BODY and "body_read" not in g:
+    if status >= 300 and request.method in METHODS_WITH_BODY and "body_read" not in g:
         response.call_on_close(partial(_discard, request.stream))
     return response
 

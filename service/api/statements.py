@@ -6,17 +6,16 @@ from typing import Annotated, Any
 import msgspec
 from flask import Response, request, url_for
 from msgspec import Meta
-from werkzeug.datastructures import MultiDict
 
 from service.api import parameters
 from service.api.csv_export import streamed_csv, with_warnings
-from service.api.parameters import Arguments, ReportParameters, wants_csv
+from service.api.parameters import Arguments, wants_csv
 from service.api.prices import PricesReply
 from service.api.report_replies import ReportReply, RowReply, Span, Timestamp, report_json, row_replies
-from service.api.request_context import context, report_request, unchecked_report_request
+from service.api.request_context import context, report_request, statement_request
 from service.api.routing import Routes
 from service.billing import statements
-from service.billing.adjustments import adjustments_of, has_changed
+from service.billing.adjustments import adjustments_of, changed_rows
 from service.billing.finance import finance_rows
 from service.billing.lines import Lines
 from service.billing.rows import group_rows, total_row
@@ -83,7 +82,7 @@ def get_statement(arguments: Arguments, name: str) -> StatementReply | Response:
     The CSV is for finance: a line for every group, whatever the report's `limit` and `step`, in cents that add up.
     """
     statement, contents = statements.get_statement(context(), name)
-    asked, lines = _request_of(statement), contents.lines
+    asked, lines = statement_request(statement), contents.lines
     if wants_csv(arguments) and not arguments["adjustments"]:
         rows = group_rows(lines.groups(), lines, asked)
         return _csv(statement, name, rows, total_row(lines, asked), statement.header.warnings)
@@ -92,17 +91,13 @@ def get_statement(arguments: Arguments, name: str) -> StatementReply | Response:
         return _json(statement, contents, changes, warnings)
     if changes is None:
         raise InvalidError(warnings[0].message, "adjustments")
-    return _csv(statement, f"{name}-adjustments", _changed_rows(changes, asked), total_row(changes, asked), warnings)
+    return _csv(statement, f"{name}-adjustments", changed_rows(changes, asked), total_row(changes, asked), warnings)
 
 
 @routes.add("DELETE /statements/<name>", parameters.Parameters, scope="admin", status=204)
 def delete_statement(_: Arguments, name: str) -> None:
     """Delete a statement"""
     statements.delete_statement(context(), name)
-
-
-def _request_of(statement: Statement) -> ReportRequest:
-    return unchecked_report_request(ReportParameters().load(MultiDict(statement.parameters)))
 
 
 def _summary(statement: Statement) -> StatementSummary:
@@ -117,12 +112,8 @@ def _summary(statement: Statement) -> StatementSummary:
     }
 
 
-def _changed_rows(changes: Lines, asked: ReportRequest) -> list[ReportRow]:
-    return group_rows(list(filter(has_changed, changes.groups())), changes, asked)
-
-
 def _json(statement: Statement, contents: Contents, changes: Lines | None, warnings: list[WarningMessage]) -> Response:
-    asked, header = _request_of(statement), statement.header
+    asked, header = statement_request(statement), statement.header
     frozen: dict[str, Any] = msgspec.json.decode(contents.reply, type=dict[str, msgspec.Raw])
     if not statement.is_whole:
         frozen |= _visible_part(contents.lines, asked, msgspec.json.decode(frozen["coverage"]))
@@ -133,7 +124,7 @@ def _json(statement: Statement, contents: Contents, changes: Lines | None, warni
         "prices": {"currency": header.currency, "rules": header.rules},
         **frozen,
         "warnings": [*statement.header.warnings, *warnings],
-        "adjustments": changes and list(row_replies(asked.window, _changed_rows(changes, asked))),
+        "adjustments": changes and list(row_replies(asked.window, changed_rows(changes, asked))),
         "total_adjustment": changes and next(row_replies(asked.window, [total_row(changes, asked)])),
     }
     return Response(encode_exactly(reply), content_type="application/json")
@@ -156,5 +147,5 @@ def _visible_part(lines: Lines, asked: ReportRequest, coverage: Mapping[str, Any
 def _csv(
     statement: Statement, name: str, rows: list[ReportRow], total: ReportRow, warnings: list[WarningMessage]
 ) -> Response:
-    lines = finance_rows(name, statement.header.currency, _request_of(statement), rows, total)
+    lines = finance_rows(name, statement.header.currency, statement_request(statement), rows, total)
     return with_warnings(streamed_csv(name, lines, lines[:1], (row.names for row in rows)), warnings)

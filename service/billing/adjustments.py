@@ -9,12 +9,14 @@ from sqlalchemy import Connection
 from service.auth.context import Context
 from service.billing.deletions import has_lost_workloads
 from service.billing.lines import Lines, read_lines
+from service.billing.rows import group_rows
 from service.billing.statements import Contents, Statement
 from service.errors import InvalidError, WarningMessage
 from service.reports.groups import Group
 from service.reports.plans import price_list_for
 from service.reports.request import ReportRequest
 from service.reports.reservations import read_fleet_report
+from service.reports.results import ReportRow
 
 DELETED = WarningMessage(
     "history-deleted",
@@ -58,6 +60,10 @@ def _causes(
     seen = {line.cluster for line in contents.lines.lines}
     is_lost = has_lost_workloads(connection, {name: each for name, each in contents.workloads.items() if name in seen})
     return [DELETED, *new] if is_lost else new
+
+
+def changed_rows(changes: Lines, request: ReportRequest) -> list[ReportRow]:
+    return group_rows(list(filter(has_changed, changes.groups())), changes, request)
 
 
 def has_changed(difference: Group) -> bool:

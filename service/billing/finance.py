@@ -19,6 +19,16 @@ HOURS_DECIMALS = 6
 NO_VALUE = "(none)"  # which no label can be, although one can be empty
 
 
+def billed_cents(rows: Sequence[ReportRow], total: ReportRow) -> list[list[int]]:
+    """Gives the AMOUNTS of each row, and last those that are in no row."""
+    amounts = [[getattr(row, field) or Fraction() for field in AMOUNTS] for row in rows]
+    rest = [
+        (getattr(total, field) or Fraction()) - sum(each[index] for each in amounts)
+        for index, field in enumerate(AMOUNTS)
+    ]
+    return in_cents([*amounts, rest])
+
+
 def finance_rows(
     name: str, currency: str | None, request: ReportRequest, rows: Sequence[ReportRow], total: ReportRow
 ) -> list[dict[str, Any]]:
@@ -26,12 +36,7 @@ def finance_rows(
     window, resources = request.window, dict.fromkeys(name for row in (total, *rows) for name in row.resources)
     start, end = (format_time(time, window.zone) for time in (window.start, window.end))
     heading = {"statement": name, "from": start, "to": end, "time_zone": str(window.zone), "currency": currency}
-    amounts = [[getattr(row, field) or Fraction() for field in AMOUNTS] for row in rows]
-    rest = [
-        (getattr(total, field) or Fraction()) - sum(each[index] for each in amounts)
-        for index, field in enumerate(AMOUNTS)
-    ]
-    *cents, rest_cents = in_cents([*amounts, rest])
+    *cents, rest_cents = billed_cents(rows, total)
 
     def line(row: ReportRow | None, own_cents: Sequence[int]) -> dict[str, Any]:
         names: dict[str, str | None] = dict.fromkeys(fields_of(request.group_by))

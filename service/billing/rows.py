@@ -12,6 +12,8 @@ from service.reports.request import ReportRequest
 from service.reports.results import ReportRow, ReportRows
 from service.reports.shares import IDLE_COST, SHARED_COST, shares_of_rows, shares_of_total
 
+BY_NAME = Order(None, "cluster", descending=False)  # and then by all other names
+
 
 def total_row(lines: Lines, request: ReportRequest) -> ReportRow:
     (row,) = _rows([lines.total()], lines, request, shares_of_total(request))
@@ -20,7 +22,7 @@ def total_row(lines: Lines, request: ReportRequest) -> ReportRow:
 
 def group_rows(groups: Sequence[Group], lines: Lines, request: ReportRequest) -> list[ReportRow]:
     """Gives one row for the whole window of each group, in order of name."""
-    by_name = ranked(groups, lambda group: group.names, lambda _: 0, Order(None, "cluster", descending=False))
+    by_name = ranked(groups, lambda group: group.names, lambda _: 0, BY_NAME)
     return _rows(by_name, lines, request, shares_of_rows(request))
 
 

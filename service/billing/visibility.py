@@ -41,7 +41,7 @@ def part_of_header(header: Header, reach: Grant) -> Header:
         header,
         parameters={name: value for name, value in header.parameters.items() if name in NAMING_NOTHING},
         rules=Raw(encode_exactly(list(rules))),
-        warnings=[PART_ONLY, *(WarningMessage(code, "the whole statement has this warning") for code in codes)],
+        warnings=[PART_ONLY, *(WarningMessage(code, f"the whole statement has the warning {code}") for code in codes)],
     )
 
 

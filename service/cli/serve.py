@@ -65,7 +65,8 @@ def serve_command(
         settings = replace(settings, demo=True)
     with shared_metrics(), open_database(settings, Schema.UPGRADE, serving=True) as database:
         if is_demo:
-            fill_demo(Context(database), with_price_rules=not settings.prices)  # stored rules would beat --prices
+            has_rules = not settings.prices  # stored rules would beat --prices
+            fill_demo(Context(database, gap_seconds=settings.gap_seconds), with_price_rules=has_rules)
         from service.app import create_app  # only now that the metrics have their folder
 
         if not (require_token or allow_anonymous or is_loopback(host)):

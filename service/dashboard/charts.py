@@ -1,22 +1,18 @@
-"""The headline figures and the charts of a report. static/charts.js draws the charts."""
+"""Charts of a report over time. static/charts.js draws them."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, TypedDict
 
-from service.dashboard.tables import money, percentage
-from service.dashboard.units import display_unit, figure, hours, level
+from service.api.request_context import context
+from service.dashboard.groups import NO_SUMS, group_note, group_title
+from service.dashboard.units import Number, display_unit, figure, hours, level, shown_resources
+from service.history.coverage import joined
 from service.history.holds import DAY
-from service.kube.resources import COMPUTE, CPU
-from service.reports.results import Report, ReportRow, ResourceSums
+from service.reports.results import Report, ReportRow
+from service.reports.series import Series
 from service.reports.windows import Window
 
-UNUSED = ResourceSums()
-
-
-class Tile(NamedTuple):
-    title: str
-    value: str
-    unit: str
+Look = Literal["area", "bars", "stacked", "rest", "peak", "limit"]
 
 
 class Mark(TypedDict):
@@ -26,16 +22,23 @@ class Mark(TypedDict):
 
 class Line(TypedDict):
     label: str
-    values: list[float | None]
+    look: Look
+    values: list[float | None]  # one for each bucket
 
 
 class Chart(TypedDict):
     title: str
     unit: str
     summary: str
-    times: list[int]
-    series: list[Line]
+    edges: Sequence[int]
+    lines: list[Line]
+    gaps: list[tuple[int, int]]
     marks: Sequence[Mark]
+
+
+class Charts(NamedTuple):
+    charts: Sequence[Chart]
+    about: str
 
 
 def chart_step(window: Window) -> str:
@@ -43,62 +46,87 @@ def chart_step(window: Window) -> str:
     return "hour" if window.end - window.start <= 8 * DAY else window.suitable_step()
 
 
-def shown_resources(total: ReportRow) -> list[str]:
-    """Picks the resources that get a chart: cpu, memory, and devices such as GPUs."""
-    return [name for name in total.resources if name in COMPUTE or "/" in name]
+class ChartMaker:
+    """Makes charts that share their buckets, gaps and marks."""
+
+    def __init__(self, report: Report, series: Series, marks: Sequence[Mark] = ()) -> None:
+        self.report, self.series, self.marks = report, series, marks
+        self.gaps = joined(((gap.start, gap.end) for gap in report.coverage.gaps), 0)
+        self.is_known = list(map(self._is_known, series.total))
+
+    def together(self, charts: Iterable[Chart], about: str) -> Charts:
+        if self.gaps:
+            shown, count = len(self.report.coverage.gaps), self.report.coverage.gap_count
+            about += " Shaded time was not watched, in some cluster or namespace."
+            if count > shown:
+                about += f" Only the longest {shown} of {count:,} gaps are shaded."
+        return Charts(list(charts), about)
+
+    def of_groups(self) -> list[Chart]:
+        """One for each resource, with the series' groups stacked under the rest of the total."""
+        titles = [group_title(rows[0].names) for rows in self.series.groups]
+        labels = [
+            f"{title} ({group_note(rows[0].names)})" if titles.count(title) > 1 else title
+            for title, rows in zip(titles, self.series.groups, strict=True)
+        ]
+
+        def chart(name: str) -> Chart:
+            parts = [[_average(row, name) for row in rows] for rows in self.series.groups]
+            lines = [self.line(label, "stacked", part) for label, part in zip(labels, parts, strict=True)]
+            if (self.report.groups or 0) > len(parts):
+                totals = (_average(row, name) for row in self.series.total)
+                rest = [max(total - sum(own), 0) for total, *own in zip(totals, *parts, strict=True)]
+                lines.append(self.line("All others", "rest", rest))
+            return self._of_resource(name, [*lines, *self._peak(name)])
+
+        return list(map(chart, shown_resources(self.report.total.resources)))
+
+    def of_workload(self) -> list[Chart]:
+        def chart(name: str) -> Chart:
+            rows = self.series.total
+            lines = [self.line("Average", "area", [_average(row, name) for row in rows]), *self._peak(name)]
+            if any(limits := [level(name, row.resources.get(name, NO_SUMS).limit, row.seconds) for row in rows]):
+                lines.append(self.line("Limit", "limit", limits))
+            return self._of_resource(name, lines)
+
+        return list(map(chart, shown_resources(self.report.total.resources)))
+
+    def as_bars(self) -> list[Chart]:
+        """The hours of each bucket, for pods that come and go within it."""
+
+        def chart(name: str) -> Chart:
+            unit, rows = display_unit(name), (self.report.total, *self.series.total)
+            total, *values = (hours(name, row.resources.get(name, NO_SUMS).request) for row in rows)
+            line = self.line("Reserved", "bars", values)
+            return self.chart(f"{unit.title} reserved", unit.hours, f"{figure(total)} {unit.hours} in all", [line])
+
+        return list(map(chart, shown_resources(self.report.total.resources)))
+
+    def line(self, label: str, look: Look, values: Iterable[Number | None]) -> Line:
+        known = zip(values, self.is_known, strict=True)
+        return Line(label=label, look=look, values=[float(v) if ok and v is not None else None for v, ok in known])
+
+    def chart(self, title: str, unit: str, summary: str, lines: list[Line]) -> Chart:
+        edges, gaps = self.series.edges, self.gaps
+        return Chart(title=title, unit=unit, summary=summary, edges=edges, lines=lines, gaps=gaps, marks=self.marks)
+
+    def _of_resource(self, name: str, lines: list[Line]) -> Chart:
+        unit = display_unit(name)
+        summary = f"{figure(_average(self.report.total, name))} {unit.level} on average over the whole window"
+        return self.chart(f"{unit.title} reserved", unit.level, summary, lines)
+
+    def _peak(self, name: str) -> list[Line]:
+        peaks = [row.resources.get(name, NO_SUMS).request_peak for row in self.series.total]
+        levels = (None if peak is None else level(name, peak) for peak in peaks)
+        return [self.line("Peak", "peak", levels)] if any(peaks) else []
+
+    def _is_known(self, bucket: ReportRow) -> bool:
+        """False for the future, for the time since the last heartbeat, and for a gap in which no pod is known."""
+        now, as_of = context().now, self.report.as_of
+        heard_until = as_of if as_of and now - as_of <= context().gap_seconds and as_of > self.series.edges[0] else now
+        is_in_gap = any(start <= bucket.start < end for start, end in self.gaps)
+        return bucket.start < heard_until and not (is_in_gap and not bucket.pod_seconds)
 
 
-def tiles(total: ReportRow) -> list[Tile]:
-    found = [
-        Tile(display_unit(name).title, figure(hours(name, total.resources[name].request)), display_unit(name).hours)
-        for name in shown_resources(total)
-    ]
-    cpu = total.resources[CPU]
-    found.append(Tile("Sidecars", percentage(cpu.sidecar, cpu.request).text, "of reserved CPU"))
-    found.append(Tile("Needed only to start", figure(hours(CPU, cpu.releasable)), "core-hours"))
-    return found if total.cost is None else [*found, Tile("Cost", money(total.cost).text, "at your prices")]
-
-
-def resource_charts(report: Report, marks: Sequence[Mark] = (), *, limits: bool = False) -> list[Chart]:
-    charts, rows = [], list(report.rows)
-    for name in shown_resources(report.total):
-        buckets = [(row.resources.get(name, UNUSED), row.seconds) for row in rows]
-        lines: dict[str, Sequence[float | None]] = {
-            "Average": [level(name, sums.request, seconds) for sums, seconds in buckets],
-            "Peak": [None if sums.request_peak is None else level(name, sums.request_peak) for sums, _ in buckets],
-            "Limit": [level(name, sums.limit, seconds) for sums, seconds in buckets if limits],
-        }
-        unit, average = display_unit(name), level(name, report.total.resources[name].request, report.total.seconds)
-        charts.append(_chart(report, f"{unit.title} reserved", unit.level, lines, marks, average))
-    return charts
-
-
-def pod_chart(report: Report, marks: Sequence[Mark]) -> Chart:
-    lines: dict[str, Sequence[float | None]] = {
-        "Average": [row.pod_seconds / row.seconds for row in report.rows],
-        "Peak": [row.pods_peak for row in report.rows],
-    }
-    return _chart(report, "Pods", "", lines, marks, report.total.pod_seconds / report.total.seconds)
-
-
-def _chart(
-    report: Report,
-    title: str,
-    unit: str,
-    lines: Mapping[str, Sequence[float | None]],
-    marks: Sequence[Mark],
-    average: float,
-) -> Chart:
-    return {
-        "title": title,
-        "unit": unit,
-        "summary": f"{title}: {figure(average)} {unit} on average",
-        # Each value holds for its whole bucket, so the last is given again at the window's end.
-        "times": list(report.rows.edges),
-        "series": [
-            {"label": label, "values": [*values, values[-1]]}
-            for label, values in lines.items()
-            if label == "Average" or any(values)
-        ],
-        "marks": marks,
-    }
+def _average(row: ReportRow, resource: str) -> Number:
+    return level(resource, row.resources.get(resource, NO_SUMS).request, row.seconds)

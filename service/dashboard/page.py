@@ -1,68 +1,108 @@
-"""What every page shares: its parameters, which all live in the URL, and its links."""
+"""How every page is put together: a heading, a form, and panels that each stand or fall by themselves."""
 
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context, copy_context
+from datetime import datetime
+from itertools import chain
 from typing import Any
 
-from flask import render_template, request, url_for
-from marshmallow import Schema, ValidationError
-from werkzeug.datastructures import MultiDict
+from flask import g, render_template, request
+from flask.typing import ResponseReturnValue
 
-from service.api.parameters import Arguments, zone_names
+from service.api import problems
 from service.api.request_context import context
-from service.dashboard.units import ago
-from service.db.workloads import WorkloadPath
-from service.errors import FieldError, InvalidError
+from service.dashboard.blocks import BreakdownCard, Failure, Heading, Link, Notice, Tile, Warnings
+from service.dashboard.charts import Charts
+from service.dashboard.downloads import download
+from service.dashboard.forms import Form
+from service.dashboard.getting_started import getting_started
+from service.dashboard.tables import Table
+from service.dashboard.units import duration, local_time
+from service.errors import InvalidError, NotFoundError, WarningMessage, quoted
 from service.inventory.clusters import Cluster, list_clusters
 
-CARRIED = ("window", "from", "to", "tz", "prices")  # from one page to the next
+Block = Tile | Warnings | Heading | Notice | Failure | BreakdownCard | Charts | Table[Any]
+Blocks = Iterable[Block]
 
 
-def arguments_of(schema: type[Schema]) -> Arguments:
-    """Reads the API's parameters from the URL. Others, such as a table's sorting, are left to the page."""
-    parameters = schema()
-    known = {field.data_key or name for name, field in parameters.fields.items()}
-    query = MultiDict(given(*known))
-    if "from" in query:  # without scripts, the form sends both
-        query.pop("window", None)
+def visible_clusters() -> list[Cluster]:
+    if "clusters" not in g:
+        g.clusters = list_clusters(context()).items
+    found: list[Cluster] = g.clusters
+    return found
+
+
+def panel(title: str, build: Callable[[], Blocks], *table_ids: str) -> Iterator[Block]:
+    """Yields the blocks, or a Failure once one cannot be made. A download builds only the panel that has its table."""
+    if wanted := request.args.get("csv"):
+        yield from build() if wanted in table_ids else ()
+        return
     try:
-        arguments: Arguments = parameters.load(query)
-    except ValidationError as error:
-        raise InvalidError(FieldError(name, messages[0]) for name, messages in error.messages_dict.items()) from None
-    return arguments
+        yield from build()
+    except Exception as error:
+        status, errors, _ = problems.diagnose(error)
+        yield Failure(title, errors, status)
 
 
-def given(*names: str) -> dict[str, str]:
-    return {name: request.args[name] for name in names if request.args.get(name)}
+def side_by_side(*panels: Blocks) -> Iterator[Block]:
+    """Builds panels at the same time, so that a page takes about as long as its slowest query and not as all."""
+
+    def build(blocks: Blocks, of_request: Context) -> list[Block]:
+        return of_request.run(list, blocks)
+
+    with ThreadPoolExecutor(len(panels)) as pool:
+        yield from chain.from_iterable(pool.map(build, panels, [copy_context() for _ in panels]))
 
 
-def link(endpoint: str, **values: Any) -> str:
-    return url_for(endpoint, **{**given(*CARRIED), **values})
+def show(
+    title: str, form: Form, build: Callable[[], Blocks], about: Sequence[str | Link] = (), cluster: str | None = None
+) -> ResponseReturnValue:
+    """Gives the page, or the table that `csv` names. Of a form with errors, only the form is shown.
+
+    `cluster` is for a page about something in one, which has no such field.
+    """
+    if not visible_clusters():
+        return getting_started()
+    blocks: list[Block] = []
+    try:
+        blocks = [] if form.errors else list(build())
+    except InvalidError as error:
+        form.refuse(error.errors)
+    if not form.errors:
+        blocks.insert(0, Warnings(_stale_warnings(form, (cluster,) if cluster else form.arguments.get("cluster"))))
+    return respond("page.html", blocks, form, title=title, about=about)
 
 
-def workload_link(path: WorkloadPath) -> str:
-    return link("dashboard.workload", **path._asdict())
+def respond(template: str, blocks: Sequence[Block], form: Form | None = None, **values: object) -> ResponseReturnValue:
+    warnings = list(dict.fromkeys(each for block in blocks if isinstance(block, Warnings) for each in block.warnings))
+    if (wanted := request.args.get("csv")) and not (form and form.errors):
+        warnings += (each for block in blocks if isinstance(block, Heading) for each in block.warnings)
+        for block in blocks:
+            if isinstance(block, Table) and block.position and block.position.table_id == wanted:
+                return download(block, form, warnings)
+        raise NotFoundError(f"this page has no table {quoted(wanted)} to download")
+    tiles = [block for block in blocks if isinstance(block, Tile)]
+    rest = [block for block in blocks if not isinstance(block, Tile | Warnings)]
+    failures = [block.status for block in rest if isinstance(block, Failure)]
+    status = 422 if form and form.errors else failures[0] if failures and len(failures) == len(rest) else 200
+    return render_template(template, form=form, warnings=warnings, tiles=tiles, blocks=rest, **values), status
 
 
-def local(time: datetime | None, arguments: Arguments) -> str:
-    """The time in the page's zone."""
-    return time.astimezone(arguments.get("tz", UTC)).strftime("%Y-%m-%d %H:%M:%S") if time else ""
-
-
-def render(template: str, arguments: Arguments, only_cluster: str | None = None, **values: Any) -> str:
-    """Renders a page, with a warning for each cluster or namespace on it that has stopped reporting."""
-    clusters = list_clusters(context()).items
-    shown = (only_cluster,) if only_cluster else arguments.get("cluster")
-    silent = [
-        {"cluster": cluster.name, "namespace": namespace, "since": local(as_of, arguments), "ago": ago(age)}
-        for cluster in clusters
-        if not cluster.retired and (not shown or cluster.name in shown)
-        for namespace, as_of in _senders(cluster)
-        if (age := context().now - int(as_of.timestamp())) > context().gap_seconds
+def _stale_warnings(form: Form, names: Sequence[str] | None) -> list[WarningMessage]:
+    """Warns of each cluster or namespace on the page that has stopped reporting."""
+    message = "{} last reported {} ago, at {} ({}). Its pods are not counted after that"
+    return [
+        WarningMessage("stale", message.format(sender, duration(age), local_time(time, form.zone), form.zone))
+        for cluster in visible_clusters()
+        if not cluster.retired and (not names or cluster.name in names)
+        for sender, as_of in _senders(cluster)
+        if (age := context().now - (time := int(as_of.timestamp()))) > context().gap_seconds
     ]
-    return render_template(template, clusters=clusters, silent=silent, zones=zone_names(), **values)
 
 
-def _senders(cluster: Cluster) -> list[tuple[str | None, datetime]]:
-    """Gives the `as_of` of each namespace with a sender of its own, and with None that of the rest if it is older."""
-    own: list[tuple[str | None, datetime]] = [(each.name, each.as_of) for each in cluster.namespaces]
-    return [(None, cluster.as_of), *own] if cluster.as_of and all(cluster.as_of < as_of for _, as_of in own) else own
+def _senders(cluster: Cluster) -> list[tuple[str, datetime]]:
+    """Gives the `as_of` of each namespace with a sender of its own, and that of the rest if it is older."""
+    whole = f"cluster {cluster.name}"
+    own = [(f"namespace {each.name} of {whole}", each.as_of) for each in cluster.namespaces]
+    return [(whole, cluster.as_of), *own] if cluster.as_of and all(cluster.as_of < as_of for _, as_of in own) else own

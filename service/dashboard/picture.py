@@ -1,11 +1,15 @@
 """A breakdown as bars: one for each phase, stacked by container, against a line at what the pod reserves."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from service.calculator.explanation import ContainerResources, Explanation
-from service.dashboard.units import display_unit, in_units, readable
+from service.dashboard.tables import Column, Format, Table
+from service.dashboard.units import display_unit, readable
+from service.kube.pod import SIDES, Side, side_of
 from service.kube.quantity import ZERO, Quantity
+from service.kube.resources import COMPUTE, in_order
 
 COLOURS = 8
 
@@ -52,6 +56,19 @@ def styles(pod: Explanation) -> dict[str, str]:
     return {container.name: f"c{index % COLOURS}" for index, container in enumerate(pod.containers)}
 
 
+def container_table(pod: Explanation) -> Table[ContainerResources]:
+    """Prints the sizes that the bars are made of."""
+
+    def column(resource: str, side: Side) -> Column[ContainerResources]:
+        size = Format(partial(readable, resource))
+        return Column(f"{display_unit(resource).title} {side[:-1]}", lambda c: side_of(c, side).get(resource), size)
+
+    containers = [each for each in pod.containers if each.role != "ephemeral"]
+    resources = in_order([*COMPUTE, *(name for each in containers for name in (*each.requests, *each.limits))])
+    name: Column[ContainerResources] = Column("container", lambda each: each.name, note=lambda each: each.role)
+    return Table("Containers", [name, *(column(each, side) for each in resources for side in SIDES)], containers)
+
+
 def pictures(pod: Explanation) -> list[Picture]:
     return [_picture(pod, name) for name, total in pod.requests.items() if total]
 
@@ -74,8 +91,9 @@ def _picture(pod: Explanation, resource: str) -> Picture:
         segments, left = [], 0.0
         for label, style, quantity in (*stack.parts, overhead):
             if quantity > ZERO:
-                text = f"{in_units(resource, quantity):.4g} {display_unit(resource).level}"
-                segments.append(Segment(label, text, style, left, 100 * quantity.nanos / widest.nanos))
+                segments.append(
+                    Segment(label, readable(resource, quantity), style, left, 100 * quantity.nanos / widest.nanos)
+                )
                 left += segments[-1].width
         bars.append(
             Bar(stack.label, readable(resource, stack.total + overhead.quantity), stack.key == decider, segments)

@@ -13,14 +13,17 @@ blueprint = Blueprint("session", __name__)
 
 OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 COOKIE_SECONDS = 14 * 86400
+REASONS = {
+    "signed-out": "You are signed out.",
+    "revoked": "The token that you signed in with has been revoked. Sign in with another.",
+}
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("sign-in.html")
+        return render_template("sign-in.html", reason=REASONS.get(request.args.get("reason", "")))
     refuse_cross_site()
-    request.max_content_length = 4096
     secret = request.form.get("token", "").strip()
     try:
         authenticate(current_app.extensions["database"], secret, required=True)
@@ -36,6 +39,6 @@ def sign_in() -> ResponseReturnValue:
 @blueprint.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
     refuse_cross_site()
-    response = redirect(url_for(".sign_in"), 303)
+    response = redirect(url_for(".sign_in", reason="signed-out"), 303)
     response.delete_cookie(COOKIE)
     return response

@@ -1,40 +1,199 @@
-"""A table that the page can sort, and download as CSV."""
+"""The one table of all pages. It is sorted and paged on the server, by parameters in the URL."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple
+from functools import cached_property, partial
+from operator import itemgetter
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from service.dashboard.units import figure
+from flask import request
+
+from service.dashboard import units
+from service.dashboard.links import same_page
+from service.kube.times import format_time
+
+T = TypeVar("T")
+
+PAGE_SIZE = 20
+CSV_DECIMALS = 6
+NO_VALUE = "-"
+
+
+def _decimal(value: units.Number) -> Decimal:
+    return Decimal(f"{Decimal(round(value * 10**CSV_DECIMALS)).scaleb(-CSV_DECIMALS).normalize():f}")
+
+
+class Format(NamedTuple):
+    on_page: Callable[[Any], str]
+    in_csv: Callable[[Any], object] = _decimal
+    is_numeric: bool = True
+
+
+TEXT = Format(str, str, is_numeric=False)
+FIGURE, SIGNED_FIGURE = Format(units.figure), Format(partial(units.figure, sign="+"))
+SIZE = Format(partial(units.figure, least_decimals=3))  # to the millicore
+MONEY, SIGNED_MONEY = Format(units.money), Format(partial(units.money, sign="+"))
+PERCENT = Format(lambda value: f"{units.figure(value)}%")
+SECONDS = Format(units.duration)
+
+
+def times_in(zone: tzinfo) -> Format:
+    return Format(partial(units.local_time, zone=zone), partial(format_time, zone=zone), is_numeric=False)
+
+
+@dataclass(frozen=True)
+class Column(Generic[T]):
+    title: str  # with its unit
+    value: Callable[[T], Any]  # exact, or None
+    format: Format = TEXT
+    adds_up: bool = False
+    key: str | None = None  # names it in the URL; by default its title does
+    link: Callable[[T], str | None] = lambda _: None
+    note: Callable[[T], str | None] = lambda _: None
+    in_csv: Callable[[T], Mapping[str, object]] | None = None  # other columns to write in its place
+    absent: str = NO_VALUE
+    is_sortable: bool = True
+
+    @property
+    def sort_key(self) -> str:
+        return self.key or self.title
+
+
+def summed_column(title: str, value: Callable[[T], Any], format_: Format = FIGURE, key: str | None = None) -> Column[T]:
+    return Column(title, value, format_, adds_up=True, key=key)
 
 
 class Cell(NamedTuple):
     text: str
-    value: float | None = None  # what it sorts by, and what the CSV holds
     link: str | None = None
     note: str | None = None
-    share: float | None = None  # of the widest bar in its column, in percent
+    bar: float | None = None  # its length in percent
 
 
-class Table(NamedTuple):
-    id: str
+@dataclass(frozen=True)
+class Position:
+    """Which rows of a table are asked for."""
+
+    table_id: str
+    sort: str  # a column's key, with - in front for the largest first
+    page: int = 1
+    size: int = PAGE_SIZE
+
+    @classmethod
+    def of(
+        cls, table_id: str, default_sort: str, size: int = PAGE_SIZE, keys: Collection[str] | None = None
+    ) -> "Position":
+        """A sorting that is not among the keys is ignored, since the columns change with the other parameters."""
+        sort = request.args.get(f"{table_id}-sort") or default_sort
+        page = min(max(request.args.get(f"{table_id}-page", 1, int), 1), 10**6)
+        return cls(table_id, sort if keys is None or sort.removeprefix("-") in keys else default_sort, page, size)
+
+    @property
+    def key(self) -> str:
+        return self.sort.removeprefix("-")
+
+    @property
+    def descending(self) -> bool:
+        return self.sort.startswith("-")
+
+    @property
+    def start(self) -> int:
+        return 0 if self.stop is None else self.stop - self.size
+
+    @property
+    def stop(self) -> int | None:
+        """None for a download, which has all rows."""
+        return None if request.args.get("csv") == self.table_id else self.page * self.size
+
+    def sort_link(self, column: Column[Any]) -> str:
+        descending = not self.descending if column.sort_key == self.key else column.format.is_numeric
+        return self._link(sort=f"-{column.sort_key}" if descending else column.sort_key, page=None)
+
+    def page_link(self, page: int) -> str:
+        return self._link(page=page if page > 1 else None)
+
+    def _link(self, **changed: object) -> str:
+        return same_page({f"{self.table_id}-{name}": value for name, value in changed.items()}, self.table_id)
+
+
+@dataclass(frozen=True)
+class Table(Generic[T]):
+    """One page of rows. With no position it is small and whole, and can be neither sorted nor downloaded."""
+
     title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    columns: Sequence[Column[T]]
+    rows: Iterable[T]  # can be read again and again
+    position: Position | None = None
+    count: int = 0  # of the rows on all pages
+    totals: Sequence[Any] = ()  # a value or None for each column
     about: str = ""
     empty: str = "Nothing in this window."
-    whole_csv: str | None = None  # where every row is, when the page has only some
+    is_half_wide: bool = False
+    variant: str = ""  # for the name of its file
+    csv_columns: Mapping[str, str] = field(default_factory=dict)  # the same on every line
 
-    def is_numeric(self, column: int) -> bool:
-        return any(row[column].value is not None for row in self.rows)
+    @cached_property
+    def body(self) -> list[list[Cell]]:
+        rows = list(self.rows)
+        return list(map(list, zip(*(self._cells(column, rows) for column in self.columns), strict=True)))
+
+    @property
+    def footer(self) -> list[list[Cell]]:
+        """A row for all that is on other pages, and one for the total."""
+        if not any(each is not None for each in self.totals):
+            return []
+        rows = {"Total": self.totals}
+        if others := self.count - len(self.body):
+            rest = [
+                total - sum(column.value(row) or 0 for row in self.rows)
+                if column.adds_up and total is not None
+                else None
+                for column, total in zip(self.columns, self.totals, strict=True)
+            ]
+            rows = {units.counted(others, "other"): rest, **rows}
+        return [
+            [
+                Cell(title),
+                *(_cell(column, value, "") for column, value in zip(self.columns[1:], values[1:], strict=True)),
+            ]
+            for title, values in rows.items()
+        ]
+
+    def _cells(self, column: Column[T], rows: Sequence[T]) -> list[Cell]:
+        values = list(map(column.value, rows))
+        full = 100 if column.format is PERCENT else 0
+        if column.adds_up and self.position and self.position.key == column.sort_key:
+            full = max((abs(value or 0) for value in values), default=0)
+        return [
+            _cell(column, value, column.absent)._replace(
+                link=column.link(row),
+                note=column.note(row),
+                bar=float(min(100 * abs(value) / full, 100)) if full and value is not None else None,
+            )
+            for row, value in zip(rows, values, strict=True)
+        ]
 
 
-def number(value: float | None, *, signed: bool = False, largest: float = 0) -> Cell:
-    return Cell(figure(value, signed), value, share=100 * (value or 0) / largest if largest else None)
+def totals_of(columns: Sequence[Column[T]], total: T) -> list[Any]:
+    return [column.value(total) if column.format.is_numeric else None for column in columns]
 
 
-def money(value: int | Fraction, *, signed: bool = False) -> Cell:
-    return Cell(f"{float(value):{'+' if signed else ''},.2f}", float(value))
+def sorted_page(table_id: str, table: Table[T], default_sort: str | None, size: int = PAGE_SIZE) -> Table[T]:
+    """Sorts and pages a table that has all its rows, and sums them unless it has totals. Ties keep their order."""
+    by_key, rows = {column.sort_key: column for column in table.columns}, list(table.rows)
+    position = Position.of(table_id, default_sort or "", size, by_key)
+    if position.key:
+        column = by_key[position.key]
+        values = [(column.value(row), row) for row in rows]
+        known = sorted((each for each in values if each[0] is not None), key=itemgetter(0), reverse=position.descending)
+        rows = [row for _, row in known] + [row for value, row in values if value is None]
+    sums = (sum((each.value(row) or 0 for row in rows), Fraction()) if each.adds_up else None for each in table.columns)
+    page = rows[position.start : position.stop]
+    return replace(table, rows=page, position=position, count=len(rows), totals=table.totals or list(sums))
 
 
-def percentage(part: float, whole: float) -> Cell:
-    return Cell(f"{100 * part / whole:.0f}%", 100 * part / whole) if whole else Cell("-")
+def _cell(column: Column[Any], value: Any, absent: str) -> Cell:
+    return Cell(absent if value is None else column.format.on_page(value))

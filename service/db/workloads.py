@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, select, tuple_
 
 from service.db.filters import Filters
 from service.db.tables import clusters, label_sets, workloads
@@ -33,10 +33,14 @@ class WorkloadRow(NamedTuple):
 
 
 def matching(
-    connection: Connection, filters: Filters, limit: int | None = None, after: WorkloadPath | None = None
+    connection: Connection,
+    filters: Filters,
+    limit: int | None = None,
+    after: WorkloadPath | None = None,
+    *conditions: ColumnElement[bool],
 ) -> list[WorkloadRow]:
     """The workloads in order of their path. A selector matches the labels of any pod that the workload has had."""
-    query = _WORKLOADS.where(*filters.on_workloads()).order_by(*PATH).limit(limit)
+    query = _WORKLOADS.where(*filters.on_workloads(), *conditions).order_by(*PATH).limit(limit)
     if filters.selector:
         own = label_sets.c.cluster_id == workloads.c.cluster_id, label_sets.c.workload_id == workloads.c.id
         query = query.where(select(label_sets).where(*own, *filters.on_labels()).exists())

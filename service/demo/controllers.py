@@ -8,8 +8,6 @@ from service.demo.model import CronJob, DaemonSet, Deployment, Job, Node, Pod, S
 from service.demo.period import Period
 from service.history.holds import DAY, FOREVER, HOUR
 
-NEW_IMAGES = 6  # rollouts of each Deployment that change no size
-
 
 def pods_to_schedule(workloads: Iterable[Workload], period: Period, random: Random) -> list[Pod]:
     pods: list[Pod] = []
@@ -35,7 +33,7 @@ def daemon_pods(daemon_sets: Iterable[DaemonSet], nodes: list[Node]) -> Iterator
 
 def _of_deployment(workload: Deployment, period: Period, random: Random) -> Iterator[Pod]:
     changes = [max(time, period.start) for time in workload.templates]
-    releases = {*changes, *(random.randrange(period.start, period.days_ago(0)) for _ in range(NEW_IMAGES))}
+    releases = {*changes, *(random.randrange(period.start, period.days_ago(0)) for _ in range(workload.new_images))}
     times = sorted(time for time in releases if min(changes) <= time < workload.until)
     for since, until in pairwise([*times, workload.until]):
         # In a rollout each new pod is ready before an old one goes.

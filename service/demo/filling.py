@@ -1,9 +1,14 @@
 """Stores the demo, through the same path as any other fleet."""
 
+from collections.abc import Iterable
+
 from service.auth.context import Context
 from service.billing.statements import delete_statement, list_statements
+from service.db import clusters
+from service.db.filters import Filters
 from service.demo import fleet
 from service.demo.events import events_of
+from service.demo.model import Json
 from service.demo.period import Period
 from service.ingest.options import IngestOptions
 from service.ingest.pipeline import ingest
@@ -14,18 +19,32 @@ from service.parsing.documents import ParsedBody
 from service.reports.price_rules import PriceList, price_list_of
 from service.reports.stored_prices import put_prices
 
+HEARTBEAT_SECONDS = 30
+
 
 def fill_demo(context: Context, *, with_price_rules: bool) -> None:
     """Stores the fleet anew, so that it always ends now. Statements go too, since they were of another fleet."""
     period, stored = Period(context.now), {cluster.name for cluster in list_clusters(context).items}
     for statement in list_statements(context):
         delete_statement(context, statement.name)
-    times = *range(period.start, period.now, context.gap_seconds), period.now
-    heartbeats = [{"type": "BOOKMARK", "observed_at": time} for time in times]
     for cluster in fleet.clusters(period):
         if cluster.name in stored:
             forget_cluster(context, cluster.name)
-        body = b"\n".join(map(to_json, [*events_of(cluster, period), *heartbeats]))
-        ingest(context, ParsedBody().read(body), IngestOptions(cluster.name, context.now))
+        _send(context, cluster.name, events_of(cluster, period), since=period.start)
     put_prices(context, price_list_of(fleet.price_list(period)) if with_price_rules else PriceList(None, []))
     context.database.analyze()
+
+
+def keep_demo_current(context: Context) -> None:
+    """Sends the heartbeats that are due, as a collector would have. The pods that were live stay so."""
+    with context.database.reading() as connection:
+        stored = clusters.matching(connection, Filters(fleet.NAMES))
+    for cluster in stored:
+        if cluster.as_of and not cluster.is_retired and cluster.as_of <= context.now - HEARTBEAT_SECONDS:
+            _send(context, cluster.name, (), since=cluster.as_of)
+
+
+def _send(context: Context, cluster: str, events: Iterable[Json], since: int) -> None:
+    times = *range(since, context.now, context.gap_seconds), context.now
+    body = b"\n".join(map(to_json, [*events, *({"type": "BOOKMARK", "observed_at": time} for time in times)]))
+    ingest(context, ParsedBody().read(body), IngestOptions(cluster, context.now))

@@ -5,7 +5,6 @@ from service.demo.model import (
     POOL_LABEL,
     Cluster,
     CronJob,
-    DaemonSet,
     Deployment,
     Job,
     Json,
@@ -16,17 +15,19 @@ from service.demo.model import (
     Workload,
 )
 from service.demo.period import Period
+from service.demo.teams import teams_cluster
+from service.demo.templates import GPU, always, app, container, running, system_workloads
 from service.history.holds import DAY, FOREVER, HOUR
 from service.kube.times import format_time
 
-GPU = "nvidia.com/gpu"
+NAMES = ("demo", "demo-ml", "demo-apps")
 GENERAL = {"cpu": "15800m", "memory": "60Gi"}
 SMALL = {"cpu": "7900m", "memory": "29Gi"}
 WITH_GPUS = {"cpu": "31700m", "memory": "120Gi", GPU: "4"}
 
 
 def clusters(period: Period) -> list[Cluster]:
-    return [_main_cluster(period), _ml_cluster(period)]
+    return [_main_cluster(period), _ml_cluster(period), teams_cluster(period)]
 
 
 def price_list(period: Period) -> Json:
@@ -59,52 +60,52 @@ def _main_cluster(period: Period) -> Cluster:
     workloads = [
         *_meshed_workloads(period),
         *_data_workloads(period),
-        Deployment("platform", "ingress", _always(_app("500m", "512Mi")), replicas=3, by_day=2),
-        Deployment("platform", "status-page", _always(no_requests), replicas=2),
-        *_system_workloads(),
+        Deployment("platform", "ingress", always(app("500m", "512Mi")), replicas=3, by_day=2),
+        Deployment("platform", "status-page", always(no_requests), replicas=2),
+        *system_workloads(),
     ]
     return Cluster("demo", pools, namespaces, workloads)
 
 
 def _meshed_workloads(period: Period) -> list[Workload]:
     ago, mesh_arrives = period.days_ago, period.days_ago(4.6)
-    proxy = _container("istio-proxy", "200m", "192Mi") | {"restartPolicy": "Always"}
+    proxy = container("istio-proxy", "200m", "192Mi") | {"restartPolicy": "Always"}
 
     def meshed(sizes: dict[int, tuple[str, str]], *init: Json) -> dict[int, Template]:
         def template(time: int) -> Template:
-            app = _container("app", *sizes[max(since for since in sizes if since <= time)])
-            return Template({"initContainers": [*[proxy] * (time >= mesh_arrives), *init], "containers": [app]})
+            main = container("app", *sizes[max(since for since in sizes if since <= time)])
+            return Template({"initContainers": [*[proxy] * (time >= mesh_arrives), *init], "containers": [main]})
 
         return {time: template(time) for time in sorted({*sizes, max(mesh_arrives, min(sizes))})}
 
     web = meshed({FROM_THE_START: ("500m", "1Gi"), ago(18): ("750m", "1Gi"), ago(2.4): ("900m", "1536Mi")})
-    checkout = meshed({FROM_THE_START: ("400m", "768Mi")}, _container("migrate", "1500m", "512Mi"))
+    checkout = meshed({FROM_THE_START: ("400m", "768Mi")}, container("migrate", "1500m", "512Mi"))
     search = meshed({FROM_THE_START: ("2", "6Gi"), ago(5.5): ("1200m", "6Gi")})
     recommendations = meshed({ago(3.7): ("1", "2Gi")})
     billing = meshed({FROM_THE_START: ("300m", "2Gi")})
     slow_start = {"podledger/startup-requests": '{"app": {"cpu": "2"}}'}
-    reconcile = _always(_running(_container("sync", "1", "512Mi")))
+    reconcile = always(running(container("sync", "1", "512Mi")))
     return [
         Deployment("shop", "web", web, "spot", replicas=6, by_day=8),
         Deployment("shop", "checkout", checkout, replicas=4, by_day=3),
         Deployment("shop", "search", search, "spot", team="search", replicas=3, by_day=2),
         Deployment("shop", "recommendations", recommendations, "spot", team="ml", replicas=3, by_day=3),
-        Deployment("shop", "legacy-cart", _always(_app("800m", "2Gi")), replicas=3, until=ago(7.5)),
+        Deployment("shop", "legacy-cart", always(app("800m", "2Gi")), replicas=3, until=ago(7.5)),
         Deployment("payments", "billing", billing, annotations=slow_start, replicas=4),
         Deployment("payments", "gateway", meshed({FROM_THE_START: ("250m", "512Mi")}), replicas=3, by_day=2),
-        CronJob("payments", "reconcile", reconcile, every=HOUR, seconds=(5, 40)),
+        CronJob("payments", "reconcile", reconcile, every=HOUR, seconds=(4, 6)),
     ]
 
 
 def _data_workloads(period: Period) -> list[Workload]:
-    postgres = {FROM_THE_START: _app("2", "12Gi"), period.days_ago(4): _app("3", "12Gi")}
-    etl, backup = _running(_container("etl", "4", "8Gi")), _running(_container("dump", "2", "4Gi"))
-    too_large = _always(_running(_container("reindex", "2", "64Gi")))  # for any node, so it stays pending
+    postgres = {FROM_THE_START: app("2", "12Gi"), period.days_ago(4): app("3", "12Gi")}
+    etl, backup = running(container("etl", "4", "8Gi")), running(container("dump", "2", "4Gi"))
+    too_large = always(running(container("reindex", "2", "64Gi")))  # for any node, so it stays pending
     return [
         StatefulSet("data", "postgres", postgres, replicas=3),
-        StatefulSet("data", "kafka", _always(_app("1500m", "8Gi")), replicas=3),
-        CronJob("data", "etl", _always(etl), every=3 * HOUR, seconds=(25 * 60, 75 * 60)),
-        CronJob("data", "backup", _always(backup), every=DAY, seconds=(HOUR, 2 * HOUR)),
+        StatefulSet("data", "kafka", always(app("1500m", "8Gi")), replicas=3),
+        CronJob("data", "etl", always(etl), every=3 * HOUR, seconds=(25 * 60, 75 * 60)),
+        CronJob("data", "backup", always(backup), every=DAY, seconds=(HOUR, 2 * HOUR)),
         Job("data", "reindex", too_large, runs=[(period.now - 3 * HOUR, FOREVER, 1)]),
     ]
 
@@ -118,7 +119,7 @@ def _ml_cluster(period: Period) -> Cluster:
     weekly = enumerate(range(period.days_ago(1.7), period.start, -7 * DAY))
     runs = [(start, start + (18 + 4 * (week % 3)) * HOUR, 4 - week % 3) for week, start in weekly]
     ranker, trainer, too_large = (
-        _always(_running(_container(name, cpu, memory, **{GPU: gpus})))
+        always(running(container(name, cpu, memory, **{GPU: gpus})))
         for name, cpu, memory, gpus in (
             ("app", "4", "16Gi", "1"),
             ("train", "6", "32Gi", "2"),
@@ -127,34 +128,9 @@ def _ml_cluster(period: Period) -> Cluster:
     )
     workloads = [
         StatefulSet("ml", "ranker", ranker, "gpu", team="search", replicas=2),
-        Deployment("ml", "notebooks", _always(_app("1", "4Gi")), replicas=2, by_day=3),
+        Deployment("ml", "notebooks", always(app("1", "4Gi")), replicas=2, by_day=3),
         Job("ml", "train-ranker", trainer, "gpu", runs=runs),
         Job("ml", "train-embeddings", too_large, "gpu", runs=[(period.now - HOUR, FOREVER, 1)]),
-        *_system_workloads(),
+        *system_workloads(),
     ]
     return Cluster("demo-ml", pools, namespaces, workloads)
-
-
-def _system_workloads() -> list[Workload]:
-    no_limits = {"name": "agent", "image": "agent:1", "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}}}
-    return [
-        Deployment("kube-system", "coredns", _always(_running(_container("coredns", "250m", "170Mi"))), replicas=2),
-        DaemonSet("kube-system", "log-agent", _always(_running(no_limits))),
-    ]
-
-
-def _container(name: str, cpu: str, memory: str, **limits: str) -> Json:
-    resources = {"requests": {"cpu": cpu, "memory": memory, **limits}, "limits": {"memory": memory, **limits}}
-    return {"name": name, "image": f"{name}:1", "resources": resources}
-
-
-def _running(container: Json) -> Template:
-    return Template({"containers": [container]})
-
-
-def _app(cpu: str, memory: str) -> Template:
-    return _running(_container("app", cpu, memory))
-
-
-def _always(template: Template) -> dict[int, Template]:
-    return {FROM_THE_START: template}

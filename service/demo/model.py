@@ -63,6 +63,7 @@ class Workload:
 class Deployment(Workload):
     replicas: int
     by_day: int = 0  # more replicas at the height of each day
+    new_images: int = 6  # rollouts that change no size
     until: int = FOREVER
 
 

@@ -1,7 +1,7 @@
 """Nodes, and the pods that held their resources at one time."""
 
-from collections.abc import Collection, Sequence
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
@@ -9,12 +9,13 @@ from sqlalchemy import Connection, select
 
 from service.auth.context import Context
 from service.calculator.shapes import Shape
-from service.db import clusters, observed_scopes
+from service.db import observed_scopes
 from service.db.clusters import ClusterRow
 from service.db.filters import Filters
 from service.db.observed_scopes import ObservedScope
 from service.db.tables import holds, items, node_intervals, node_states, nodes, refers_to, sizes, workloads
 from service.errors import InvalidError, NotFoundError, WarningMessage
+from service.history.coverage import gaps
 from service.inventory.clusters import find_cluster
 from service.inventory.filter_warnings import partial_view
 from service.json_codec import from_json
@@ -94,16 +95,29 @@ class Moment(NamedTuple):
         return [WarningMessage("window-not-covered", message.format(s, format_time(s.as_of))) for s in self.silent]
 
 
-def all_nodes(context: Context, cluster_names: Collection[str] | None) -> list[NodeName]:
-    """Lists the nodes that the named clusters, or all, have had."""
-    filters = context.grant.narrow()
+class ShownMoment(NamedTuple):
+    time: int
+    unwatched: list[WarningMessage]  # if that is another time than was asked for, or one that nobody watched
+    partial: list[WarningMessage]  # if only some namespaces have a sender
+
+
+def find_moment(context: Context, cluster_name: str, at: int | None, zone: tzinfo) -> ShownMoment:
     with context.database.reading() as connection:
-        named = [find_cluster(connection, context, name) for name in cluster_names or ()]
-        return [
-            NodeName(cluster.name, node.name)
-            for cluster in named or clusters.matching(connection, filters)
-            for node in nodes_at(connection, cluster.id, context.now, filters)
-        ]
+        cluster = find_cluster(connection, context, cluster_name)
+        time, scopes, silent = Moment.of(connection, context, cluster, at)
+        reach = context.gap_seconds
+        covered = observed_scopes.intervals(connection, scopes, time - reach, time + reach)
+    shown = format_time(time, zone)
+    messages = [
+        f"{scope} was not watched at {shown}, so pods may be missing"
+        for scope in scopes
+        if scope not in silent and time < scope.as_of and gaps(covered[scope], (time, time + 1), scope.as_of, reach)
+    ]
+    if at is not None and at > time + reach:
+        messages.append(f"nothing is known of cluster {cluster.name} after {shown}, so that moment is shown instead")
+    fuller = f"nothing watches all the pods of cluster {cluster.name}, so its nodes may be fuller than this"
+    partial = [WarningMessage("pods-unknown", fuller)] if cluster.as_of is None else []
+    return ShownMoment(time, [WarningMessage("window-not-covered", each) for each in messages], partial)
 
 
 def describe_node(context: Context, cluster_name: str, name: str, at: int | None) -> Node:

@@ -6,13 +6,13 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select, tuple_, union
 
 from service.auth.context import Context
 from service.calculator.explanation import Explanation
 from service.db import tables, workloads
 from service.db.filters import Filters
-from service.db.tables import label_sets, refers_to
+from service.db.holds import IS_OPEN
 from service.db.workloads import WorkloadPath, WorkloadRow
 from service.errors import NotFoundError
 from service.inventory.current import WorkloadState, current_state
@@ -22,8 +22,15 @@ from service.inventory.pod_states import STATES
 from service.inventory.pods import Origin
 from service.kube.replicas import Replicas
 
-LABEL_SETS_SAMPLED = 5000
 SEARCHED_AT_ONCE = 2000
+# Spares describing every Job that ever ran.
+MAY_BE_LIVE = tuple_(*tables.workloads.c["cluster_id", "id"]).in_(
+    union(
+        select(*tables.holds.c["cluster_id", "workload_id"]).where(IS_OPEN),
+        select(*tables.items.c["cluster_id", "workload_id"]).where(STATES["pending"]),
+        select(*tables.declarations.c["cluster_id", "workload_id"]),
+    )
+)
 
 LivePods = Annotated[int, Meta(description="Observed pods that hold resources at their `as_of`.")]
 
@@ -81,7 +88,7 @@ def list_workloads(
 ) -> Listing[StoredWorkload]:
     after, at_once = position(cursor, WorkloadPath), limit + 1 if wanted == ANY_STATE else SEARCHED_AT_ONCE
     with context.database.reading() as connection:
-        every = _with_states(connection, context.grant.narrow(filters), after, at_once)
+        every = _with_states(connection, context.grant.narrow(filters), after, at_once, only_live=bool(wanted.live))
         pending = select(tables.items.c.workload_id).where(STATES["pending"])
         waiting = set() if wanted.live is None else set(connection.scalars(pending))
         admitted = (
@@ -94,9 +101,10 @@ def list_workloads(
 
 
 def _with_states(
-    connection: Connection, filters: Filters, after: WorkloadPath | None, at_once: int
+    connection: Connection, filters: Filters, after: WorkloadPath | None, at_once: int, *, only_live: bool
 ) -> Iterator[tuple[WorkloadRow, WorkloadState]]:
-    while some := workloads.matching(connection, filters, at_once, after):
+    conditions = [MAY_BE_LIVE] if only_live else []
+    while some := workloads.matching(connection, filters, at_once, after, *conditions):
         current = current_state(connection, [workload.id for workload in some])
         yield from ((workload, current[workload.id]) for workload in some)
         if len(some) < at_once:
@@ -111,16 +119,6 @@ def get_workload(context: Context, path: WorkloadPath) -> StoredWorkload:
 
 def describe_workload(connection: Connection, workload: WorkloadRow) -> StoredWorkload:
     return _describe(workload.path, current_state(connection, [workload.id])[workload.id])
-
-
-def label_keys(context: Context, limit: int = 100) -> list[str]:
-    """Lists the label keys that the newest label sets use most."""
-    owner = refers_to(label_sets, label_sets.c.workload_id, tables.workloads)
-    newest = select(label_sets.c.labels).join(tables.workloads, owner).where(*context.grant.narrow().on_workloads())
-    labels = newest.order_by(label_sets.c.id.desc()).limit(LABEL_SETS_SAMPLED).subquery().c.labels
-    key = select(func.jsonb_object_keys(labels).label("key")).subquery().c.key
-    with context.database.reading() as connection:
-        return sorted(connection.scalars(select(key).group_by(key).order_by(func.count().desc()).limit(limit)))
 
 
 def find_workload(connection: Connection, context: Context, path: WorkloadPath) -> WorkloadRow:

@@ -6,7 +6,7 @@ from service.errors import WarningMessage, quoted
 from service.kube.breakdown import Breakdown
 from service.kube.pod import SIDES, Requirements
 from service.kube.quantity import NANO, ZERO
-from service.kube.resources import COMPUTE, is_bytes
+from service.kube.resources import COMPUTE, ResourceList, is_bytes
 
 
 def advice(pod: Breakdown) -> Iterator[WarningMessage]:
@@ -30,10 +30,14 @@ def _fractional_bytes(block: Requirements, owner: str) -> Iterator[WarningMessag
                 )
 
 
+def missing_requests(of_container: ResourceList, of_pod: ResourceList) -> list[str]:
+    return [name for name in COMPUTE if name not in of_container and name not in of_pod]
+
+
 def _no_requests(pod: Breakdown) -> Iterator[WarningMessage]:
     covered = pod.pod_level.requests if pod.pod_level else {}
     for container in pod.containers:
-        missing = [name for name in COMPUTE if name not in container.requests and name not in covered]
+        missing = missing_requests(container.requests, covered)
         if missing and container.role != "init":
             message = f"container {quoted(container.name)} requests no {' or '.join(missing)}, so none is kept for it"
             yield WarningMessage("no-requests", message)

@@ -37,6 +37,11 @@ def calculation_sections(calculation: Calculation) -> Iterator[Section]:
 
 
 def _item_section(item: CalculatedItem) -> Section:
+    title = item_title(item) + ("" if item.counted else " (not in the total)")
+    return Section(title, list(_item_table(item)), list(_item_notes(item)), 2)
+
+
+def item_title(item: CalculatedItem) -> str:
     title = f"{item.kind} {item.namespace}/{item.name}{f' ({item.part})' if item.part else ''}: {item.qos}"
     if item.kind != "Pod":
         desired, peak = item.replicas.desired, item.replicas.peak
@@ -45,9 +50,7 @@ def _item_section(item: CalculatedItem) -> Section:
             title += f", {peak} in a rollout"
         if item.replicas.max != desired:
             title += f", {item.replicas.max} at most"
-    if not item.counted:
-        title += " (not in the total)"
-    return Section(title, list(_item_table(item)), list(_item_notes(item)), 2)
+    return title
 
 
 def _item_table(item: CalculatedItem) -> Iterator[list[str]]:

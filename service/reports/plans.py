@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from service.auth.context import Context
 from service.reports import stored_prices
 from service.reports.deltas import tells_nodes_apart
 from service.reports.dimensions import labels_of
@@ -66,6 +67,14 @@ def price_list_for(connection: Connection, request: ReportRequest) -> PriceList:
         return PriceList.flat(request.prices)
     stored = stored_prices.load(connection)
     return stored if stored.rules else PriceList.flat(request.server_prices)
+
+
+def prices_in_force(context: Context, request: ReportRequest) -> PriceList:
+    """Gives the rules that can apply to the request's clusters in its window."""
+    with context.database.reading() as connection:
+        prices = price_list_for(connection, request).for_clusters(context.grant.narrow(request.filters).clusters)
+    start, end, *_ = request.window
+    return prices._replace(rules=[rule for rule in prices.rules if rule.start < end and start < rule.end])
 
 
 def _bearing_on(rules: Sequence[PriceRule], clusters: Collection[str], window: tuple[int, int]) -> list[PriceRule]:

@@ -121,13 +121,17 @@ def _shortlist(result: Result[*tuple[Any, ...]], dimensions: Sequence[Dimension]
 def weighted_amount(amounts: ColumnElement[Any], weights: Weights, rate: ColumnElement[int]) -> ColumnElement[Any]:
     total: ColumnElement[Any] = literal(0)
     for name, by_rate in weights:
-        resource, _, amount = name.rpartition(".")
-        value = func.coalesce(cast(amounts[resource][Amounts._fields.index(amount)], Numeric), 0)
-        total += value * _weight_at(by_rate, rate)
+        total += amount_in(amounts, name) * weight_at(by_rate, rate)
     return total
 
 
-def _weight_at(by_rate: Sequence[int], rate: ColumnElement[int]) -> ColumnElement[Any]:
+def amount_in(amounts: ColumnElement[Any], name: str) -> ColumnElement[Any]:
+    """Reads one measure of a size, such as cpu.request."""
+    resource, _, amount = name.rpartition(".")
+    return func.coalesce(cast(amounts[resource][Amounts._fields.index(amount)], Numeric), 0)
+
+
+def weight_at(by_rate: Sequence[int], rate: ColumnElement[int]) -> ColumnElement[Any]:
     if len(set(by_rate)) == 1:
         return literal(by_rate[0], Numeric)
     # Finding an element of jsonb takes the same time wherever it is, and one of numeric[] does not.

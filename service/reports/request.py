@@ -1,10 +1,12 @@
 """What a report is asked for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Literal
 
 from service.calculator.prices import Prices
 from service.db.filters import Filters
+from service.kube.resources import CPU
 from service.reports.dimensions import CONTAINER, WORKLOAD, Dimension
 from service.reports.windows import Window
 
@@ -17,6 +19,7 @@ class ReportRequest:
     step: str | None = None
     sort: str | None = None
     limit: int | None = None
+    offset: int = 0  # how many of the top `limit` groups of a fleet report are left out
     peaks: bool = True
     prices: Prices = field(default_factory=dict)  # in place of the stored rules
     server_prices: Prices = field(default_factory=dict)  # for when there are neither
@@ -31,3 +34,7 @@ class ReportRequest:
     @property
     def is_by_container(self) -> bool:
         return CONTAINER in self.group_by or self.filters.containers is not None
+
+    def without_cost(self) -> "ReportRequest":
+        """The same at one price of 0, which spares looking up each pod's node."""
+        return replace(self, prices={CPU: Fraction()}, idle=None, share=())

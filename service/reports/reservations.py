@@ -57,6 +57,7 @@ def read_fleet_report(connection: Connection, context: Context, request: ReportR
     # Rank on the window as a whole, and cut only the top groups into buckets.
     figure = sort_figure(order, plan, shares, shares_of_rows(request))
     top, count, every = top_groups(query, window, order, request.limit, figure, every)
+    top = top[request.offset :]
     if shares:
         total = _total_with_shares(connection, selection, request, shares, edges, every)
     else:

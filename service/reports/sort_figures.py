@@ -24,6 +24,16 @@ def measure_of(order: Order) -> str:
     return measure(order.resource, order.field.partition("_")[0]) if order.resource else measure(PODS, "request")
 
 
+def cost_weights(plan: Plan) -> Weights:
+    """Gives what a request of each priced resource costs per second, at each rate."""
+    rates, flat = plan.selection.rates, plan.pricing.flat or {}
+    costs = [rate.costs or {} for rate in rates.by_index] if rates else [flat]
+    return tuple(
+        (measure(name, "request"), tuple(each.get(name, 0) for each in costs))
+        for name in sorted(plan.pricing.resources)
+    )
+
+
 def sort_figure(order: Order, plan: Plan, shares: Shares | None, shares_shown: Sequence[str]) -> SortFigure:
     if order.field not in COST_FIELDS:
         name = measure_of(order)

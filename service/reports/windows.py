@@ -51,10 +51,10 @@ class Window(NamedTuple):
             return Window(start, min(end, start + self.end - self.start), self.zone)
         first, last = _date(self.start, self.zone), _date(self.end, self.zone)
         start = 2 * self.start - self.end
-        if (_midnight(first, self.zone), _midnight(last, self.zone)) == (self.start, self.end):
+        if (midnight(first, self.zone), midnight(last, self.zone)) == (self.start, self.end):
             months = (last.year - first.year) * 12 + last.month - first.month
             day = _add_months(first, -months) if first.day == last.day == 1 else first - (last - first)
-            start = _midnight(day, self.zone)
+            start = midnight(day, self.zone)
         return Window(max(start, 0), self.start, self.zone)
 
 
@@ -73,8 +73,8 @@ def read_window(start: str | None, end: str | None, name: str | None, zone: tzin
     first = _time(start, "from", zone) if start else max(last - length, 0)
     if first >= last:
         raise InvalidError(f"must be before {'to' if end else 'now, or come with to'}", "from")
-    units = (unit for unit in ("day", "month") if first == _start_of(now, unit, zone) == _start_of(last, unit, zone))
-    return Window(first, last, zone, next(units, None) if start and last != _start_of(last, "day", zone) else None)
+    units = (unit for unit in ("day", "month") if first == start_of(now, unit, zone) == start_of(last, unit, zone))
+    return Window(first, last, zone, next(units, None) if start and last != start_of(last, "day", zone) else None)
 
 
 def _time(text: str, field: str, zone: tzinfo) -> int:
@@ -87,18 +87,18 @@ def _time(text: str, field: str, zone: tzinfo) -> int:
 def _named(name: str, zone: tzinfo, now: int) -> Window:
     unit = NAMED[name]
     if name in ("today", "month"):
-        return Window(start := _start_of(now, unit, zone), max(now, start + 1), zone, unit)
+        return Window(start := start_of(now, unit, zone), max(now, start + 1), zone, unit)
     return _whole_before(now, unit, zone)
 
 
-def _start_of(moment: int, unit: str, zone: tzinfo) -> int:
-    return _midnight(_first_day(_date(moment, zone), unit), zone)
+def start_of(moment: int, unit: str, zone: tzinfo) -> int:
+    return midnight(_first_day(_date(moment, zone), unit), zone)
 
 
 def _whole_before(moment: int, unit: str, zone: tzinfo) -> Window:
     """Gives the day or the month before the one that the moment is in."""
-    end = _start_of(moment, unit, zone)
-    return Window(_start_of(end - 1, unit, zone), end, zone)
+    end = start_of(moment, unit, zone)
+    return Window(start_of(end - 1, unit, zone), end, zone)
 
 
 def _boundaries(start: int, step: str, zone: tzinfo) -> Iterator[int]:
@@ -109,7 +109,7 @@ def _boundaries(start: int, step: str, zone: tzinfo) -> Iterator[int]:
     day = _first_day(_date(start, zone), step)
     while True:
         day = _add_months(day, 1) if step == "month" else day + timedelta(days=7 if step == "week" else 1)
-        yield _midnight(day, zone)
+        yield midnight(day, zone)
 
 
 def _first_day(day: date, step: str) -> date:
@@ -125,5 +125,5 @@ def _date(seconds: int, zone: tzinfo) -> date:
     return datetime.fromtimestamp(seconds, zone).date()
 
 
-def _midnight(day: date, zone: tzinfo) -> int:
+def midnight(day: date, zone: tzinfo) -> int:
     return int(datetime.combine(day, time(), zone).timestamp())

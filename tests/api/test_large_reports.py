@@ -26,7 +26,7 @@ def test_more_one_off_jobs_than_a_report_may_have_rows(api):
         top = api.get("/v1/reports", limit=2, sort=sort, **window)
         assert ([row["name"] for row in top["rows"]], top["groups"]) == (["job-00", "job-01"], 60)
         assert top["total"]["resources"]["cpu"]["request_hours"] == 60
-    assert "The top 15 of 60." in api.get("/", **window)
+    assert "1 to 20 of 60" in api.get("/", **window)
     for path in ("/v1/reports", "/v1/reports/changes"):
         assert "over 50 rows: give limit" in api.get(path, 422, **window)["detail"]
 

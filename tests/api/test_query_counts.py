@@ -4,6 +4,7 @@ Timelines are read one level at a time, and have at most four. So each count is 
 full. It does not grow with the fleet, and a smaller fleet never needs more.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl
 
 import pytest
@@ -41,15 +42,21 @@ STATEMENTS = {
     f"POST /v1/statements?name=w0&{BILL}": 41,
     "GET /v1/statements": 6,
     "GET /v1/statements/{name}": 22,
+    "GET /statements/w0": 22,
     "DELETE /v1/statements/{name}": 9,
     "GET /v1/clusters": 8,
     "GET /v1/clusters/{name}": 8,
     "GET /v1/nodes/{cluster}": 10,
     "GET /v1/nodes/{cluster}/{name}": 9,
-    f"GET /?{WINDOW}": 63,
-    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 43,
-    "GET /nodes": 13,
-    "GET /nodes/prod/node-0": 14,
+    f"GET /?{WINDOW}": 73,
+    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 45,
+    f"GET /bill?{WINDOW}": 35,
+    f"GET /capacity?{WINDOW}": 36,
+    f"GET /quotas?{WINDOW}": 24,
+    "GET /unbounded": 23,
+    "GET /pods/{id}": 13,
+    "GET /nodes": 40,
+    "GET /nodes/prod/node-0": 19,
     "GET /calculator": 3,
     "POST /calculator": 3,
     "GET /sign-in": 0,
@@ -138,6 +145,12 @@ def send(api, fleet, request, pod_id):
     path, _, query = url_of(request, pod_id).partition("?")
     response = api.send(request.split()[0], path, fleet.body(route_of(request)), **dict(parse_qsl(query)))
     assert response.status_code < 400, (request, response.text)
+
+
+@pytest.fixture(autouse=True)
+def panels_take_turns(monkeypatch):
+    """Each connection has its own cache of sizes, so side by side their count would vary."""
+    monkeypatch.setattr("service.dashboard.page.ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
 
 
 def count_statements(api, size):

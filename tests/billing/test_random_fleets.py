@@ -132,6 +132,32 @@ def check_changes(api, sliced, fleet):
     expected = expected_changes(sliced, query, windows_of)
     rows = {group_of(row, query): row for row in reply["rows"]} | {"total": reply["total"]}
     check_figures(rows, expected | {"total": added(expected.values())}, CHANGE_FIGURES, query)
+    measured = fleet.random.choice(["cost", "cpu"])
+    changes = [each[f"{measured}.after"] - each[f"{measured}.before"] for each in expected.values()]
+    least = Fraction(1, 200) if measured == "cost" else 0
+    for table, sign in (("grown", 1), ("shrunk", -1)):
+        response = api.send("GET", "/", csv=table, **{"changes-by": measured}, **query)
+        if response.status_code != 404:  # as when nothing was watched before
+            check_column(response.text, "change", [each for each in changes if sign * each >= least], query)
+
+
+def check_column(text, title, expected, query):
+    """Of a table of the dashboard, whose figures have six decimals."""
+    lines = csv.DictReader(text.removeprefix("\ufeff").splitlines())
+    found = (float(next(value for name, value in line.items() if name.startswith(title))) for line in lines)
+    visible = [sorted(each for each in values if abs(each) > 1e-5) for values in (found, map(float, expected))]
+    assert visible[0] == pytest.approx(visible[1], abs=1e-6, rel=1e-12), (title, query)
+
+
+def check_sidecars(api, sliced, fleet):
+    """The fleet's one sidecar is called mesh."""
+    query = queries.window(fleet) | queries.selection(fleet.random)
+    if query.get("container", "mesh") == "mesh":
+        expected = expected_report(sliced, query | {"container": "mesh"}).by_group().values()
+        response = api.send("GET", "/", csv="sidecars", **query)
+        text = "" if response.status_code == 404 else response.text
+        check_column(text, "core-hours", [each["cpu.request_hours"] for each in expected], query)
+        check_column(text, "cost", [each["cost"] for each in expected], query)
 
 
 def check_total_is_what_the_nodes_cost(api, sliced, random, window):
@@ -202,6 +228,7 @@ def test_reports_equal_a_brute_force(admin, database, token, fleet):
         for _ in range(2):
             check_capacity(admin, sliced, random, queries.window(fleet))
             check_changes(admin, sliced, fleet)
+            check_sidecars(admin, sliced, fleet)
         check_total_is_what_the_nodes_cost(admin, sliced, random, queries.window(fleet))
         query = random_report(fleet, queries.window(fleet))
         query = {name: value for name, value in query.items() if name not in ("cluster", "namespace")}

@@ -1,3 +1,4 @@
+import csv
 import re
 
 import pytest
@@ -43,20 +44,28 @@ def test_an_empty_database_shows_the_command_that_sends_data(api):
 def test_a_cluster_that_has_stopped_reporting_gets_a_warning(api):
     api.ingest(pod(), at(1), cluster="quiet")
     api.ingest(pod(), cluster="lively")
-    assert "<b>quiet</b> last reported" in api.get("/")
+    assert "Cluster quiet last reported" in api.get("/")
     assert "last reported" not in api.get("/", cluster="lively")
 
 
 def test_users_text_stays_text(api):
     api.ingest(pod(HOSTILE, owner=HOSTILE, node=HOSTILE, labels={"team": HOSTILE, HOSTILE: "a"}))
-    paths = ["/", "/nodes", f"/nodes/default/{HOSTILE}", f"/workloads/default/default/StatefulSet/{HOSTILE}"]
+    (item,) = api.get("/v1/pods")["items"]
+    paths = [
+        "/",
+        "/unbounded",
+        f"/pods/{item['id']}",
+        "/nodes",
+        f"/nodes/default/{HOSTILE}",
+        f"/workloads/default/default/StatefulSet/{HOSTILE}",
+    ]
     pages = [
         *map(api.get, paths),
         api.get("/", group_by="label:team", q="script"),
         api.send("GET", "/", tz=HOSTILE).text,
     ]
     pages.append(api.client.post("/calculator", data={"manifests": f"</textarea>{HOSTILE}"}).text)
-    assert [("&lt;script&gt;" in page, "<script>" in page) for page in pages] == [(True, False)] * 7
+    assert [("&lt;script&gt;" in page, "<script>" in page) for page in pages] == [(True, False)] * 9
 
 
 @pytest.mark.parametrize("body", [pod(node=None), workload("CronJob", containers=[container()]), workload(replicas=0)])
@@ -79,19 +88,22 @@ def test_the_cookie_only_reads_and_sign_in_stays_on_this_site(api, database):
     api.ingest(pod(), status=401)
 
 
-def test_the_choices_of_group_by(api):
-    api.ingest(pod(labels={"team": "a"}))
-    select = re.search(r'<select name="group_by">.*?</select>', api.get("/"), re.DOTALL)[0]
-    assert re.findall(r'value="(.*?)".*>(.*)</option>', select) == [
-        ("workload", "Workload"),
-        ("namespace", "Namespace"),
-        ("cluster", "Cluster"),
-        ("kind", "Kind"),
-        ("cluster,node", "Node"),
-        ("source", "Source"),
-        ("container", "Container"),
-        ("label:team", "Label: team"),
-    ]
+def test_a_statement_shows_what_has_changed_since(api):
+    api.ingest(pod(), at(10))
+    api.put_prices({"prices": {"cpu": 1}})
+    api.post("/v1/statements", status=201, name="june", start=at(0), to=at(10))
+    api.put_prices({"prices": {"cpu": "0.9"}})
+    api.post("/v1/statements", status=201, name="2025-06-02", start=at(0), to=at(10))
+    assert "name=2025-06-02-2&amp;" in api.get("/bill", start=at(0), to=at(10))
+    for table, amount in (("frozen", "10"), ("adjustments", "-1")):
+        (line,) = csv.DictReader(api.get("/statements/june", csv=table).splitlines())
+        assert (line["name"], line["total cost (EUR)"], line["to"]) == ("web", amount, at(10))
+
+
+def test_a_bill_without_prices_has_hours_and_says_how_to_get_more(api):
+    api.ingest(pod(), at(10))
+    page = api.get("/bill", start=at(0), to=at(10))
+    assert ("No prices apply" in page, "core-hours" in page, "data-failed" in page) == (True, True, False)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """The generated fleet is one that a cluster could have run, whatever the day."""
 
+import time
 from collections import Counter, defaultdict
 
 import pytest
 
+from service.app import create_app
 from service.auth.context import Context
 from service.demo import fleet
 from service.demo.events import events_of
@@ -12,6 +14,8 @@ from service.demo.model import Template
 from service.demo.period import Period
 from service.kube.quantity import parse_quantity
 from service.kube.times import parse_time
+from service.settings import Settings
+from tests.support.client import Api
 from tests.support.objects import stamp
 
 BILL = {"group_by": "inherited_label:team", "idle": "share", "share": "kube-system"}
@@ -60,9 +64,9 @@ def test_pods_fit_on_their_nodes_at_every_moment():
         assert set(changes) == set(nodes)
         for name, (start, end, allocatable) in nodes.items():
             held = Counter()
-            for time, sign, requests in sorted(changes[name], key=lambda change: change[:2]):
+            for moment, sign, requests in sorted(changes[name], key=lambda change: change[:2]):
                 held.update({resource: sign * amount.nanos for resource, amount in requests.items()})
-                assert start <= time <= end
+                assert start <= moment <= end
                 assert all(nanos <= parse_quantity(allocatable[resource]).nanos for resource, nanos in held.items())
 
 
@@ -99,3 +103,12 @@ def test_a_new_start_drops_statements_and_lets_the_prices_flag_apply(processes):
     assert server.ok("/v1/statements")["items"] == []
     total = server.ok("/v1/reports")["total"]
     assert total["cost"] == pytest.approx(2 * total["resources"]["cpu"]["request_hours"])
+
+
+def test_it_has_a_fleet_of_teams_and_does_not_turn_stale(database):
+    hours_ago = int(time.time()) - 3 * 3600
+    fill_demo(Context(database, now=hours_ago), with_price_rules=True)
+    api = Api(create_app(database, Settings(demo=True)).test_client())
+    by_workload, by_team = (api.get("/v1/reports", group_by=each, limit=1) for each in ("workload", BILL["group_by"]))
+    assert (by_workload["groups"] > 100, by_team["groups"] > 20, by_workload["warnings"]) == (True, True, [])
+    assert parse_time(by_workload["as_of"]) > time.time() - 60

@@ -11,13 +11,14 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from service.demo.teams import SMALL_TEAMS
 from service.kube.quantity import parse_quantity
 from tests.support.objects import ROOT
 from tests.support.processes import PODLEDGER, Processes
 from tests.support.tools import require
 
 DEFAULT_URL = "http://127.0.0.1:8080"
-TEAMS = {"analytics", "data", "ml", "payments", "platform", "search", "storefront"}
+TEAMS = {"analytics", "data", "ml", "payments", "platform", "search", "sessions", "storefront", "vision", *SMALL_TEAMS}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_month_end(follow, demo):
     _, header, *rows, total = cells(bill)
     (sample,) = blocks("month-end.md", "text")
     assert (header, total[0]) == (cells(sample)[0], "TOTAL")  # so no warning follows
-    assert {row[0] for row in rows} == {row[0] for row in cells(sample)[1:-1]} == TEAMS
+    assert {row[0] for row in rows} == TEAMS >= {row[0] for row in cells(sample)[1:-2]}
     assert all(number(cell) > 0 for row in rows for cell in row[-4:])
 
     frozen = json.loads(statement)
@@ -78,7 +79,7 @@ def test_month_end(follow, demo):
     assert json.loads(corrected)["rules"][2]["node_hour"] == 3.9
     assert demo.ok("/v1/statements/teams?format=csv") == for_finance
     refunds = {line["inherited_label:team"]: float(line["total_cost"]) for line in lines(adjustments)}
-    assert set(refunds) == {"ml", "search"}
+    assert set(refunds) == {"ml", "search", "sessions", "vision", *SMALL_TEAMS}
     assert max(refunds.values()) < 0
     gpu_nodes = demo.ok("/v1/reports/capacity?window=lastmonth&node_selector=pool=gpu")["total"]
     assert sum(refunds.values()) == pytest.approx(-0.3 * gpu_nodes["node_hours"], abs=0.01)
@@ -91,7 +92,7 @@ def test_quota_sizing(follow, processes):
     capacity, quotas, pending, no_requests, no_limit, patch = follow("quota-sizing.md")
     capacity_sample, quotas_sample = map(cells, blocks("quota-sizing.md", "text"))
 
-    _, header, *pools = cells(capacity)[:6]
+    _, header, *pools = cells(capacity)[:9]
     assert header == capacity_sample[0]
     assert {tuple(row[:2]) for row in pools} == {tuple(row[:2]) for row in capacity_sample[1:-1]}
     assert all(0 < number(row[header.index("% requested")]) < 100 for row in pools)

@@ -2,66 +2,140 @@
 "use strict";
 (() => {
   if (!document.querySelector("[data-chart]")) return;
-  const HEIGHT = 200;
+  const HEIGHT = 190;
   const zone = document.body.dataset.zone;
   // Asked for at each draw, so that a switch between light and dark needs only a redraw.
   const colour = (name, alpha = "") => () => getComputedStyle(document.body).getPropertyValue(name).trim() + alpha;
+  const solid = (name) => ({ stroke: colour(name), fill: colour(name), width: 0 });
   const LOOKS = {
-    Average: { stroke: colour("--accent"), fill: colour("--accent", "2e"), width: 1.5 },
-    Peak: { stroke: colour("--peak"), width: 1 },
-    Limit: { stroke: colour("--muted"), width: 1, dash: [5, 4] },
+    area: () => ({ stroke: colour("--accent"), fill: colour("--accent", "2e"), width: 1.5 }),
+    bars: () => ({ ...solid("--accent"), paths: () => null }), // drawBars draws them
+    stacked: (index) => solid(`--c${index}`),
+    rest: () => solid("--rest"),
+    peak: () => ({ stroke: colour("--peak"), width: 1 }),
+    limit: () => ({ stroke: colour("--muted"), width: 1, dash: [5, 4] }),
   };
   const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
   const inZone = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: zone, ...options });
   const day = inZone({ day: "numeric", month: "short" });
   const clock = inZone({ hour: "2-digit", minute: "2-digit" });
+  const moment = (time) => `${day.format(time * 1000)} ${clock.format(time * 1000)}`;
+  const tick = (time) => (clock.format(time * 1000) === "00:00" ? day : clock).format(time * 1000);
+  const xOf = (plot, time) => plot.valToPos(time, "x", true);
 
-  function drawMarks(plot, marks) {
+  function drawInside(plot, draw) {
     const { ctx, bbox } = plot;
     ctx.save();
-    ctx.strokeStyle = ctx.fillStyle = colour("--ink")();
-    ctx.setLineDash([2, 3]);
-    ctx.font = `${11 * devicePixelRatio}px system-ui, sans-serif`;
-    ctx.textAlign = "center";
-    ctx.textBaseline = "bottom";
-    for (const { time, label } of marks.filter(({ time }) => time >= plot.scales.x.min && time <= plot.scales.x.max)) {
-      const x = plot.valToPos(time, "x", true);
-      ctx.beginPath();
-      ctx.moveTo(x, bbox.top);
-      ctx.lineTo(x, bbox.top + bbox.height);
-      ctx.stroke();
-      ctx.fillText(label, x, bbox.top - 1);
-    }
+    ctx.beginPath();
+    ctx.rect(bbox.left, 0, bbox.width, bbox.top + bbox.height);
+    ctx.clip();
+    draw(ctx, bbox);
     ctx.restore();
+  }
+
+  // Hatched, so that a gap is not taken for an area of the stack.
+  function drawGaps(plot, { gaps }) {
+    drawInside(plot, (ctx, { left, top, width, height }) => {
+      ctx.beginPath();
+      for (const [start, end] of gaps) ctx.rect(xOf(plot, start), top, Math.max(xOf(plot, end) - xOf(plot, start), 2), height);
+      ctx.clip();
+      ctx.fillStyle = colour("--muted", "22")();
+      ctx.fill();
+      ctx.beginPath();
+      for (let x = left - height; x < left + width; x += 7 * devicePixelRatio) {
+        ctx.moveTo(x, top + height);
+        ctx.lineTo(x + height, top);
+      }
+      ctx.setLineDash([]);
+      ctx.lineWidth = 1;
+      ctx.strokeStyle = colour("--ink", "70")();
+      ctx.stroke();
+    });
+  }
+
+  function drawBars(plot, { edges, lines }) {
+    drawInside(plot, (ctx, bbox) => {
+      ctx.fillStyle = colour("--accent")();
+      for (const { values } of lines.filter(({ look }) => look === "bars")) {
+        values.forEach((value, index) => {
+          const [left, right, top] = [xOf(plot, edges[index]), xOf(plot, edges[index + 1]), plot.valToPos(value ?? 0, "y", true)];
+          ctx.fillRect(left + 0.2 * (right - left), top, 0.6 * (right - left), bbox.top + bbox.height - top);
+        });
+      }
+    });
+  }
+
+  function drawMarks(plot, { marks }) {
+    drawInside(plot, (ctx, bbox) => {
+      ctx.strokeStyle = ctx.fillStyle = colour("--ink")();
+      ctx.setLineDash([2, 3]);
+      ctx.font = `${11 * devicePixelRatio}px system-ui, sans-serif`;
+      ctx.textAlign = "center";
+      ctx.textBaseline = "bottom";
+      for (const { time, label } of marks) {
+        ctx.beginPath();
+        ctx.moveTo(xOf(plot, time), bbox.top);
+        ctx.lineTo(xOf(plot, time), bbox.top + bbox.height);
+        ctx.stroke();
+        ctx.fillText(label, xOf(plot, time), bbox.top - 1);
+      }
+    });
+  }
+
+  // Each area reaches down to 0, so the highest is drawn first and the others cover it.
+  function inDrawingOrder(lines) {
+    const stack = [];
+    const others = [];
+    lines.forEach((line, index) => {
+      const isStacked = line.look === "stacked" || line.look === "rest";
+      const below = isStacked ? stack[0]?.heights : undefined;
+      const heights = line.values.map((value, bucket) => (value === null ? null : value + (below?.[bucket] ?? 0)));
+      if (isStacked) stack.unshift({ ...line, index, heights });
+      else others.push({ ...line, index, heights });
+    });
+    return [...stack, ...others];
+  }
+
+  function axisWidth(plot, labels) {
+    plot.ctx.font = plot.axes[1].font[0];
+    return 14 + Math.max(0, ...(labels ?? []).map((label) => plot.ctx.measureText(label).width)) / devicePixelRatio;
   }
 
   for (const element of document.querySelectorAll("[data-chart]")) {
     const chart = JSON.parse(element.dataset.chart);
+    const { edges } = chart;
+    const lines = inDrawingOrder(chart.lines);
     const axis = { stroke: colour("--muted"), grid: { stroke: colour("--rule"), width: 1 }, ticks: { show: false } };
-    const tick = (time) => (clock.format(time * 1000) === "00:00" ? day : clock).format(time * 1000);
     const options = {
       width: element.clientWidth,
       height: HEIGHT,
-      padding: [16, 14, 0, 0],
+      padding: [16, 20, 0, 0],
       tzDate: (time) => uPlot.tzDate(new Date(time * 1000), zone),
       scales: { y: { range: (_, __, max) => [0, max * 1.08 || 1] } },
+      // A value holds for its whole bucket, so the pointer means the bucket that it is in and not the nearest edge.
+      cursor: {
+        y: false,
+        points: { show: false },
+        dataIdx: (_, __, nearest, time) => Math.max(0, Math.min(edges[nearest] > time ? nearest - 1 : nearest, edges.length - 2)),
+      },
       axes: [
         { ...axis, size: 28, space: 60, values: (_, times) => times.map(tick) },
-        { ...axis, values: (_, values) => values.map(figure.format) },
+        { ...axis, size: axisWidth, values: (_, values) => values.map(figure.format) },
       ],
       series: [
-        { label: " ", value: (_, t) => (t == null ? "" : `${day.format(t * 1000)} ${clock.format(t * 1000)}`) },
-        ...chart.series.map(({ label }) => ({
+        { label: " ", value: (_, time, __, bucket) => (time == null ? "" : `${moment(time)} to ${moment(edges[bucket + 1])}`) },
+        ...lines.map(({ label, look, index, values }) => ({
           label,
-          ...LOOKS[label],
           paths: uPlot.paths.stepped({ align: 1 }),
           points: { show: false },
-          value: (_, value) => (value == null ? "" : figure.format(value)),
+          value: (_, __, ___, bucket) => (bucket == null ? "" : values[bucket] === null ? "not known" : figure.format(values[bucket])),
+          ...LOOKS[look](index),
         })),
       ],
-      hooks: { draw: [(plot) => drawMarks(plot, chart.marks)] },
+      hooks: { draw: [drawBars, drawGaps, drawMarks].map((draw) => (plot) => draw(plot, chart)) },
     };
-    const plot = new uPlot(options, [chart.times, ...chart.series.map(({ values }) => values)], element);
+    // The last value is given again at the window's end.
+    const plot = new uPlot(options, [edges, ...lines.map(({ heights }) => [...heights, heights.at(-1)])], element);
     new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT })).observe(element);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw(true, true));
   }

@@ -1,0 +1,198 @@
+"""The form at the top of a page: what was typed, what it means, and what is wrong with it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, tzinfo
+from functools import cache
+from typing import NamedTuple
+
+from flask import request
+from marshmallow import Schema, ValidationError
+from werkzeug.datastructures import MultiDict
+
+from service.api.parameters import Arguments, window_of, zone_names
+from service.api.request_context import context
+from service.dashboard.links import carry
+from service.dashboard.periods import (
+    NOW,
+    describe_window,
+    first_day,
+    last_day,
+    read_end,
+    read_moment,
+    window_columns,
+    window_parameters,
+    with_offset,
+)
+from service.dashboard.units import local_time
+from service.errors import FieldError, InvalidError
+from service.kube.times import format_time
+from service.reports.windows import Window
+
+KEPT_ENDINGS = ("sort", "-by")  # of the parameters that links set, and that Show keeps
+NEVER_SHOWN = ("format", "sort", "to")
+# For the API's parameters that have no field until the URL gives them. A filter must never be in force unseen.
+LABELS = {
+    "selector": "Pod labels",
+    "namespace_selector": "Namespace labels",
+    "workload_selector": "Workload labels",
+    "inherited_selector": "Labels",
+    "node_selector": "Node labels",
+    "q": "Search",
+    "limit": "Rows",
+}
+OWN_DATES = "dates"
+PRESETS = {
+    "24h": "Last 24 hours",
+    "7d": "Last 7 days",
+    "30d": "Last 30 days",
+    "90d": "Last 90 days",
+    "today": "Today",
+    "yesterday": "Yesterday",
+    "month": "This month",
+    "lastmonth": "Last month",
+    OWN_DATES: "These dates:",
+}
+
+
+class Choice(NamedTuple):
+    value: str
+    text: str
+    group: str = ""
+
+
+class Field(NamedTuple):
+    name: str
+    label: str
+    placeholder: str = ""
+    choices: Sequence[Choice] = ()  # make it a menu
+    suggestions: Sequence[str] = ()
+    default: str = ""  # for when the URL lacks it. An empty value is a value
+
+
+class Form:
+    """Reads the schema's parameters from the URL, and any other fields as text. It always has the time zone."""
+
+    def __init__(self, schema: Schema, fields: Iterable[Field] = ()) -> None:
+        own = [*self._time_fields(), Field("tz", "Time zone", "UTC", suggestions=zone_names()), *fields]
+        self.values = {each.name: each.default for each in own} | {k: v.strip() for k, v in request.args.items()}
+        self.values["tz"] = _zones_by_lower_case().get(self.values["tz"].lower(), self.values["tz"])
+        self.errors: dict[str, str] = {}
+        self.arguments: Arguments = {}
+
+        known = [field.data_key or name for name, field in schema.fields.items()]
+        unseen = (
+            name for name in known if self.values.get(name) and name not in (*NEVER_SHOWN, *(f.name for f in own))
+        )
+        self.fields = [*own, *(Field(name, LABELS.get(name, name.capitalize())) for name in unseen)]
+        try:
+            self.arguments = schema.load(MultiDict({name: self.values.get(name, "") for name in known}))
+        except ValidationError as error:
+            self.refuse(FieldError(name, messages[0]) for name, messages in error.messages_dict.items())
+            self.arguments = error.valid_data if isinstance(error.valid_data, dict) else {}
+        self.zone: tzinfo = self.arguments.get("tz", UTC)
+        try:
+            self._read_time()
+        except InvalidError as error:
+            self.refuse(error.errors)
+
+    @property
+    def kept(self) -> dict[str, str]:
+        return {name: value for name, value in self.values.items() if name.endswith(KEPT_ENDINGS) and value}
+
+    @property
+    def period(self) -> str:
+        """Says which time the page is about."""
+        return f"times in {self.zone}"
+
+    @property
+    def period_columns(self) -> dict[str, str]:
+        """The same for each line of a CSV."""
+        return {"time_zone": str(self.zone)}
+
+    def refuse(self, errors: Iterable[FieldError]) -> None:
+        """Puts each beside its field, or if it has none, beside the first."""
+        names = [each.name for each in self.fields]
+        for error in errors:
+            name = error.field
+            self.errors |= {name: error.message} if name and name in names else {names[0]: str(error)}
+
+    def _time_fields(self) -> list[Field]:
+        return []
+
+    def _read_time(self) -> None:
+        pass
+
+
+class MomentForm(Form):
+    at: int | None = None
+    shown_at: int | None = None  # what the page made of it, if that is one time
+
+    @property
+    def period(self) -> str:
+        moment = self.shown_at or self.at
+        return f"at {local_time(moment, self.zone)} ({self.zone})" if moment else f"as last reported ({self.zone})"
+
+    @property
+    def period_columns(self) -> dict[str, str]:
+        return {"at": format_time(self.shown_at or self.at or context().now, self.zone), **super().period_columns}
+
+    def _time_fields(self) -> list[Field]:
+        return [Field("at", "Moment", "now, or YYYY-MM-DD hh:mm")]
+
+    def _read_time(self) -> None:
+        self.at = read_moment(self.values["at"], "at", self.zone)
+        if self.at is not None and not self.errors:
+            self.values["at"] = with_offset(self.at, self.zone)
+
+
+class WindowForm(Form):
+    """Its last day, `through`, is included. The API's `to` is not, and old links that have it keep their meaning."""
+
+    window: Window
+
+    def __init__(self, schema: Schema, fields: Iterable[Field] = (), default: str = "7d") -> None:
+        self._default = default
+        super().__init__(schema, fields)
+
+    @property
+    def period(self) -> str:
+        return describe_window(self.window)
+
+    @property
+    def period_columns(self) -> dict[str, str]:
+        return window_columns(self.window)
+
+    @property
+    def link_values(self) -> dict[str, str]:
+        """The values for links to groups. A node is shown at the last moment of a window that has ended."""
+        has_ended = self.window.end < context().now
+        return self.values | {"at": format_time(self.window.end - 1, self.zone) if has_ended else ""}
+
+    def _time_fields(self) -> list[Field]:
+        return [
+            Field("window", "Window", choices=[Choice(*each) for each in PRESETS.items()], default=self._default),
+            Field("from", "From", "YYYY-MM-DD"),
+            Field("through", "To, included", "now"),
+        ]
+
+    def _read_time(self) -> None:
+        values, now = self.values, context().now
+        preset = self._default if values["window"] in ("", OWN_DATES) else values["window"]
+        typed_end = values["through"] or values.get("to", "")
+        has_dates = values["from"] or typed_end.lower() not in ("", NOW)
+        is_included, values["through"] = bool(values["through"]), typed_end
+        values["window"] = OWN_DATES if has_dates else preset
+        carry({} if has_dates else {"window": preset})
+
+        end = read_end(typed_end, self.zone) if is_included else read_moment(typed_end, "through", self.zone)
+        others = {name: value for name, value in self.arguments.items() if name not in ("start", "end", "window")}
+        self.arguments = others | window_parameters(values["from"], end, preset, self.zone, now)
+        self.window = window_of(self.arguments, now)
+        if end is not None:
+            values["from"] = values["from"] or first_day(self.window) or with_offset(self.window.start, self.zone)
+            values["through"] = typed_end if is_included else last_day(self.window) or with_offset(end, self.zone)
+
+
+@cache
+def _zones_by_lower_case() -> dict[str, str]:
+    return {name.lower(): name for name in zone_names()}

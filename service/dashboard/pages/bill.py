@@ -1,0 +1,117 @@
+"""The bill: each team's own, idle and shared cost, the statements that were made, and the prices."""
+
+import shlex
+from collections.abc import Container
+from dataclasses import replace
+from functools import partial
+from itertools import chain, count
+from urllib.parse import urlencode
+
+from flask import current_app, request, url_for
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import ReportParameters
+from service.api.request_context import context, report_request, statement_request
+from service.billing.statements import Statement, list_statements
+from service.dashboard import fields
+from service.dashboard.bills import Bill
+from service.dashboard.blocks import Notice, Warnings
+from service.dashboard.forms import Choice, Field, WindowForm
+from service.dashboard.groups import FILTERS, SHARING
+from service.dashboard.headlines import nothing_held
+from service.dashboard.page import Blocks, panel, show
+from service.dashboard.periods import describe_window
+from service.dashboard.price_table import price_table
+from service.dashboard.tables import Column, Table, sorted_page, times_in
+from service.inventory.suggestions import Suggestions, find_suggestions
+from service.kube.times import as_datetime
+from service.reports.plans import prices_in_force
+from service.reports.price_rules import PriceList
+from service.reports.request import ReportRequest
+from service.reports.reservations import fleet_report
+
+BY_TEAM = "inherited_label:team"
+SYSTEM_NAMESPACE = "kube-system"
+IDLE = [Choice("share", "Share it out"), Choice("separate", "Keep it apart"), Choice("", "Leave it out")]
+ABOUT_SHARES = "Idle and shared cost are borne in proportion to own cost, in each cluster."
+NO_PRICES = Notice(
+    "No prices apply to this window",
+    "So the bill has only hours. Store price rules with PUT /v1/prices, or start the service with one set of prices:",
+    "podledger serve --prices cpu=0.03,memory=0.004",
+)
+
+
+def bill() -> ResponseReturnValue:
+    stored = find_suggestions(context())
+    choices = [Choice("namespace", "Namespace"), Choice("cluster", "Cluster")]
+    choices += fields.label_choices(stored, "inherited_label", "namespace_label")
+    by_team = any(each.value == BY_TEAM for each in choices)
+    form = WindowForm(
+        ReportParameters(exclude=["step", "sort", "limit", "peaks"]),
+        [
+            fields.cluster_field(),
+            Field("group_by", "Bill by", choices=choices, default=BY_TEAM if by_team else "namespace"),
+            Field("idle", "Idle cost", choices=IDLE, default="share"),
+            Field("share", "Shared namespaces", "none", suggestions=stored.namespaces, default=_usually_shared(stored)),
+        ],
+        default="month",
+    )
+    return show("Bill", form, partial(_panels, form))
+
+
+def _usually_shared(stored: Suggestions) -> str:
+    if (agreed := current_app.extensions["settings"].shared_namespaces) is not None:
+        return ",".join(sorted(agreed))
+    return SYSTEM_NAMESPACE if SYSTEM_NAMESPACE in stored.namespaces or context().grant.namespaces is not None else ""
+
+
+def _panels(form: WindowForm) -> Blocks:
+    asked = report_request(form.arguments)
+    prices = prices_in_force(context(), asked)
+    yield from panel("The bill", partial(_lines, form, asked, prices), "bill")
+    yield from panel("Statements", partial(_statements, form, prices), "statements")
+    if prices.rules:
+        yield price_table("Price rules in this window", [rule.written for rule in prices.rules], prices.currency)
+
+
+def _lines(form: WindowForm, asked: ReportRequest, prices: PriceList) -> Blocks:
+    values = form.link_values
+    if not prices.rules:
+        asked, values = replace(asked, idle=None, share=()), values | dict.fromkeys(SHARING, "")
+        yield NO_PRICES
+    report = fleet_report(context(), replace(asked, peaks=False))
+    lines = Bill(asked, report.rows, report.total, report.currency)
+    yield Warnings(report.warnings)
+    if not lines.lines:
+        yield nothing_held(report)
+        return
+    yield from lines.tiles()
+    table = lines.table("bill", "Who pays what" if prices.rules else "Who reserved what", values)
+    yield replace(table, about=ABOUT_SHARES) if asked.is_shared else table
+
+
+def _statements(form: WindowForm, prices: PriceList) -> Blocks:
+    columns: list[Column[Statement]] = [
+        Column("statement", lambda each: each.name, link=lambda each: url_for("dashboard.statement", name=each.name)),
+        Column("period", lambda each: describe_window(statement_request(each).window)),
+        Column("by", lambda each: each.header.parameters.get("group_by", "workload")),
+        Column("frozen at", lambda each: each.created_at, times_in(form.zone)),
+    ]
+    stored, about = list_statements(context()), "Frozen bills, which show what has changed since."
+    table = Table("Statements", columns, stored, about=about, empty="There are none yet.")
+    yield sorted_page("statements", table, "-frozen at", size=12)
+    if prices.rules and form.window.end <= context().now - context().gap_seconds:
+        yield Notice(
+            "Freeze this bill",
+            "Pages only read, so this takes a command.",
+            _freeze_command(form, {each.name for each in stored}),
+        )
+
+
+def _freeze_command(form: WindowForm, taken: Container[str]) -> str:
+    day, period = f"{as_datetime(form.window.start, form.zone):%Y-%m-%d}", form.period_columns
+    name = next(each for each in chain([day], (f"{day}-{number}" for number in count(2))) if each not in taken)
+    chosen = {key: form.values[key] for key in ("tz", "group_by", "prices", *SHARING, *FILTERS) if form.values.get(key)}
+    query = urlencode({"name": name, "from": period["from"], "to": period["to"], **chosen}, safe=":,/")
+    token = ' -H "Authorization: Bearer $PODLEDGER_TOKEN"' if context().grant.token_name else ""
+    return f"curl -sS -X POST{token} {shlex.quote(f'{request.url_root}v1/statements?{query}')}"

@@ -1,0 +1,99 @@
+"""Paste manifests, and see what they reserve."""
+
+from operator import itemgetter
+
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from service.api.request_context import context
+from service.calculator.body import calculate_body
+from service.calculator.calculation import Calculation, calculate
+from service.dashboard.blocks import BreakdownCard, Notice, Warnings
+from service.dashboard.page import Block, Blocks, respond
+from service.dashboard.sizes import resource_title
+from service.dashboard.tables import SIZE, Column, Table
+from service.dashboard.units import in_units
+from service.errors import FieldError, InvalidError, PodledgerError, TooLargeError
+from service.kube.breakdown import BreakdownOptions
+from service.kube.resources import ResourceList, in_order
+from service.kube.versions import OLDEST_MINOR, Rules, parse_version
+from service.parsing.documents import ParsedBody
+from service.parsing.limits import MIB
+from service.parsing.manifests import Defaults
+from service.rendering.calculation import item_title, quota_sections
+
+MAX_PASTE_BYTES = 2 * MIB
+MAX_FORM_BYTES = 8 * MAX_PASTE_BYTES  # so that a paste which is too large is still given back
+NO_PODS = Notice("No pods", "There are no pods or pod templates in this.")
+NOT_COUNTED = "not in the total: finished, or counted elsewhere"
+MAX_DRAWN = 100
+VERSIONS = [str(Rules(minor)) for minor in range(OLDEST_MINOR, 39)]
+EXAMPLE = """\
+kind: Pod
+metadata: {name: example}
+spec:
+  initContainers:
+  - name: proxy
+    restartPolicy: Always
+    resources: {requests: {cpu: 200m, memory: 128Mi}}
+  - name: migrate
+    resources: {requests: {cpu: 1, memory: 256Mi}}
+  containers:
+  - name: app
+    resources: {requests: {cpu: 500m, memory: 1Gi}}
+"""
+
+
+def calculator() -> ResponseReturnValue:
+    request.max_content_length = request.max_form_memory_size = MAX_FORM_BYTES
+    text, version = request.form.get("manifests", EXAMPLE), request.values.get("kubernetes", str(Rules()))
+    blocks: list[Block] = []
+    errors: list[FieldError] = []
+    try:
+        blocks = list(_blocks(_calculate(text, version))) if text.strip() else [NO_PODS]
+    except PodledgerError as error:
+        errors = error.errors
+    return respond("calculator.html", blocks, text=text, version=version, versions=VERSIONS, errors=errors)
+
+
+def _calculate(text: str, version: str) -> Calculation:
+    manifests = text.replace("\r\n", "\n").encode()  # a browser sends every line end so
+    if len(manifests) > MAX_PASTE_BYTES:
+        raise TooLargeError(f"this is over {MAX_PASTE_BYTES // MIB} MiB: `podledger calc FILE` takes more")
+    try:
+        options = BreakdownOptions(parse_version(version))
+    except ValueError as error:
+        raise InvalidError(str(error), "kubernetes") from None
+    return calculate(calculate_body(ParsedBody().read(manifests), options, Defaults()), context().now)
+
+
+def _blocks(calculation: Calculation) -> Blocks:
+    yield Warnings(calculation.warnings)
+    if not (items := calculation.items):
+        yield NO_PODS
+        return
+    yield _totals(calculation)
+    for quota, section in zip(
+        calculation.quotas, quota_sections(calculation.quotas, calculation.warnings), strict=True
+    ):
+        if quota.checked:
+            titles, *rows = section.table
+            columns = [Column(title or "verdict", itemgetter(index)) for index, title in enumerate(titles)]
+            yield Table(section.title, columns, rows, about=". ".join(section.notes))
+    if len(items) > MAX_DRAWN:
+        yield Notice(f"The first {MAX_DRAWN} of {len(items):,}", "The total has them all.")
+    for item in items[:MAX_DRAWN]:
+        yield BreakdownCard(item_title(item), "in the total" if item.counted else NOT_COUNTED, item)
+
+
+def _totals(calculation: Calculation) -> Table[str]:
+    def column(title: str, sums: ResourceList) -> Column[str]:
+        return Column(title, lambda name: in_units(name, sums[name]) if name in sums else None, SIZE)
+
+    totals = calculation.totals
+    columns = [Column("resource", resource_title), column("requests", totals.requests), column("limits", totals.limits)]
+    columns.append(column("requests in a rollout", totals.peak_requests))
+    if totals.max_requests != totals.requests:
+        columns.append(column("at the autoscalers' most", totals.max_requests))
+    resources = in_order([*totals.requests, *totals.limits])
+    return Table("Total, with replicas", columns, resources, empty="Nothing is requested.")

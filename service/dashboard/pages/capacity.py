@@ -1,0 +1,100 @@
+"""How full the clusters and their pools were, and what their idle part cost."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import CapacityParameters
+from service.api.request_context import context, report_request
+from service.dashboard.blocks import Notice, Tile, Warnings
+from service.dashboard.fields import POOL_LABELS, cluster_field, label_choices
+from service.dashboard.forms import Choice, Field, WindowForm
+from service.dashboard.groups import group_link, name_column
+from service.dashboard.headlines import cost_tile
+from service.dashboard.page import Blocks, panel, show
+from service.dashboard.tables import MONEY, PERCENT, Column, Table, sorted_page, summed_column, totals_of
+from service.dashboard.units import display_unit, figure, hours, shown_resources, with_currency
+from service.history.holds import HOUR
+from service.inventory.suggestions import find_suggestions
+from service.reports.capacity import CapacityReport, CapacityRow, ResourceCapacity, capacity_report
+from service.reports.dimensions import CLUSTER
+from service.reports.request import ReportRequest
+
+NO_CAPACITY = ResourceCapacity()
+
+
+def capacity() -> ResponseReturnValue:
+    stored = find_suggestions(context())
+    choices = [Choice("node", "Node"), *label_choices(stored, "node_label")]
+    pools = (f"node_label:{key}" for key in POOL_LABELS if key in stored.labels.get("node_label", ()))
+    group_by = Field("group_by", "Pools by", choices=choices, default=next(pools, "node"))
+    form = WindowForm(CapacityParameters(exclude=["step", "sort", "limit"]), [cluster_field(), group_by])
+    return show("Capacity", form, partial(_panels, form))
+
+
+def _panels(form: WindowForm) -> Blocks:
+    if context().grant.namespaces is not None:
+        yield Notice("Not for this token", "Capacity is of whole clusters, and your token is limited to namespaces.")
+        return
+    request = report_request({"group_by": ()} | form.arguments)
+    by_cluster = replace(request, group_by=(CLUSTER,))
+    by_pool = replace(request, group_by=tuple(dict.fromkeys((CLUSTER, *request.group_by))))
+
+    def clusters() -> Blocks:
+        report = capacity_report(context(), by_cluster)
+        yield Warnings(report.warnings)
+        yield from _tiles(report) if report.rows else ()
+        yield _table("clusters", "By cluster", report, by_cluster, form)
+
+    def pools() -> Blocks:
+        report = capacity_report(context(), by_pool)
+        yield Warnings(report.warnings)
+        yield _table("pools", "By pool", report, by_pool, form)
+
+    yield from panel("By cluster", clusters, "clusters")
+    yield from panel("By pool", pools, "pools")
+
+
+def _tiles(report: CapacityReport) -> Iterator[Tile]:
+    total = report.total
+    if total.cost is not None and total.idle_cost is not None:
+        yield cost_tile("The nodes cost", total.cost, report.currency)
+        yield cost_tile("Of that, idle", total.idle_cost, report.currency)
+    for name in _resources(report):
+        unit, (allocatable, _) = display_unit(name), total.resources[name]
+        if (share := total.resources[name].request_percent) is not None:
+            detail = f"of {figure(hours(name, allocatable))} {unit.hours}"
+            yield Tile(unit.title, PERCENT.on_page(share), "requested", detail)
+
+
+def _resources(report: CapacityReport) -> list[str]:
+    return shown_resources(name for name, each in report.total.resources.items() if any(each))
+
+
+def _table(
+    table_id: str, title: str, report: CapacityReport, request: ReportRequest, form: WindowForm
+) -> Table[CapacityRow]:
+    def requested_percent(name: str, row: CapacityRow) -> Fraction | None:
+        return row.resources.get(name, NO_CAPACITY).request_percent
+
+    def idle(name: str, row: CapacityRow) -> Fraction:
+        return hours(name, row.resources.get(name, NO_CAPACITY).idle)
+
+    columns: list[Column[Any]] = [name_column(request.group_by, partial(group_link, form.link_values))]
+    if report.total.cost is not None:
+        columns.append(summed_column(with_currency("cost", report.currency), lambda row: row.cost, MONEY, "cost"))
+        columns.append(
+            summed_column(with_currency("idle cost", report.currency), lambda row: row.idle_cost, MONEY, "idle_cost")
+        )
+    columns.append(summed_column("node-hours", lambda row: Fraction(row.node_seconds, HOUR)))
+    for name in _resources(report):
+        unit = display_unit(name)
+        columns.append(Column(f"{unit.title} requested (%)", partial(requested_percent, name), PERCENT))
+        columns.append(summed_column(f"idle {unit.hours}", partial(idle, name)))
+    empty = "No node is known in this window. The collector sends them, and so does push."
+    table = Table(title, columns, report.rows, totals=totals_of(columns, report.total), empty=empty)
+    return sorted_page(table_id, table, f"-{columns[1].sort_key}")

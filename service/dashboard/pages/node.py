@@ -1,0 +1,71 @@
+"""One node at any moment: the tables of `kubectl describe node`."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import PeriodParameters
+from service.api.request_context import context
+from service.dashboard.blocks import Notice, Warnings
+from service.dashboard.forms import MomentForm
+from service.dashboard.links import link, workload_link
+from service.dashboard.page import Blocks, show
+from service.dashboard.sizes import request_and_limit_columns, requested_percent, resource_title
+from service.dashboard.tables import PERCENT, SIZE, Column, Table, sorted_page
+from service.dashboard.units import in_units
+from service.db.workloads import WorkloadPath
+from service.inventory.nodes import Node, NodePod, describe_node, find_moment
+from service.kube.pod import SIDES, Side, side_of
+
+
+def node(cluster: str, name: str) -> ResponseReturnValue:
+    form = MomentForm(PeriodParameters(only=["tz"]))
+    return show(name, form, partial(_blocks, form, cluster, name), [f"Node in {cluster}"], cluster)
+
+
+def _blocks(form: MomentForm, cluster: str, name: str) -> Blocks:
+    form.shown_at, unwatched, of_some = find_moment(context(), cluster, form.at, form.zone)
+    view = describe_node(context(), cluster, name, form.shown_at)
+    yield Warnings([*unwatched, *of_some, *view.warnings])
+    if unwatched and not view.pods:
+        yield Notice("No data for this moment", "No pod is known to have been on it, which does not say that none was.")
+        return
+    yield _allocated_table(view)
+    yield _pod_table(view)
+
+
+def _allocated_table(view: Node) -> Table[str]:
+    def columns_of(side: Side) -> Iterator[Column[str]]:
+        held = side_of(view.allocated, side)
+        yield Column(side, lambda name: in_units(name, held[name]), SIZE)
+        yield Column(f"{side} (%)", partial(requested_percent, held, view.allocatable), PERCENT)
+
+    columns: list[Column[str]] = [
+        Column("resource", resource_title),
+        *(column for side in SIDES for column in columns_of(side)),
+        Column(
+            "allocatable", lambda name: in_units(name, size) if (size := view.allocatable.get(name)) else None, SIZE
+        ),
+    ]
+    about = "Limits may pass 100%." if view.allocatable else "Send the Node object to get percentages."
+    if context().grant.namespaces is not None:
+        about = "Only by your namespaces: others may fill the rest."
+    return sorted_page(
+        "allocated", Table("Allocated resources", columns, list(view.allocated.requests), about=about), None
+    )
+
+
+def _pod_table(view: Node) -> Table[NodePod]:
+    def workload(pod: NodePod) -> str:
+        return workload_link(WorkloadPath(view.cluster, pod.namespace, pod.workload.kind, pod.workload.name))
+
+    columns: list[Column[Any]] = [
+        Column("pod", lambda pod: pod.name, link=lambda pod: link("pod", item_id=pod.id)),
+        Column("namespace", lambda pod: pod.namespace),
+        Column("workload", lambda pod: pod.workload.name, link=workload),
+        *request_and_limit_columns(view.pods, adds_up=True),
+    ]
+    table = Table(f"Non-terminated pods ({len(view.pods)})", columns, view.pods, empty="No pods at this moment.")
+    return sorted_page("pods", table, "-cores requested", size=50)

@@ -1,0 +1,126 @@
+"""The overview: who reserves what, what changed, and why."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import ReportParameters
+from service.api.request_context import context, report_request
+from service.dashboard import fields
+from service.dashboard.blocks import Warnings
+from service.dashboard.charts import ChartMaker, chart_step
+from service.dashboard.forms import Choice, Field, WindowForm
+from service.dashboard.groups import NO_SUMS, group_link, hours_columns, name_column
+from service.dashboard.headlines import nothing_held, tiles
+from service.dashboard.page import Blocks, panel, show, side_by_side
+from service.dashboard.panels import changes, extras
+from service.dashboard.tables import FIGURE, MONEY, PAGE_SIZE, Column, Position, Table, summed_column, totals_of
+from service.dashboard.units import level, shown_resources, with_currency
+from service.errors import InvalidError
+from service.history.holds import HOUR
+from service.inventory.suggestions import Suggestions, find_suggestions
+from service.kube.resources import CPU
+from service.reports.dimensions import DIMENSIONS, NAMESPACE, NODE, WORKLOAD
+from service.reports.plans import prices_in_force
+from service.reports.price_rules import PriceList
+from service.reports.request import ReportRequest
+from service.reports.reservations import fleet_report
+from service.reports.results import Report, ReportRow
+from service.reports.series import series_of
+from service.reports.shares import shares_of_rows
+
+STACKED = 6
+TOP_TITLE = "Who reserves the most"
+SOURCES = [Choice("", "All"), Choice("observed", "Real pods"), Choice("declared", "Manifests")]
+
+
+def overview() -> ResponseReturnValue:
+    stored = find_suggestions(context())
+    form = WindowForm(
+        ReportParameters(),
+        [
+            fields.cluster_field(),
+            fields.namespace_field(stored),
+            fields.labels_field(stored),
+            Field("q", "Search", "workload"),
+            Field("source", "Source", choices=SOURCES),
+            Field("group_by", "Group by", choices=list(_groupings(stored)), default="workload"),
+        ],
+    )
+    return show("What is reserved", form, partial(_panels, form))
+
+
+def _groupings(stored: Suggestions) -> Iterator[Choice]:
+    for dimension in dict.fromkeys([WORKLOAD, NAMESPACE, *DIMENSIONS.values()]):
+        group_by = "cluster,node" if dimension == NODE else dimension.name  # a node's page needs its cluster
+        yield Choice(group_by, dimension.name.capitalize())
+    yield from fields.label_choices(stored)
+
+
+def _panels(form: WindowForm) -> Blocks:
+    request = report_request(form.arguments)
+    prices = prices_in_force(context(), request)
+    names = name_column(request.group_by, partial(group_link, form.link_values))
+    tenants = replace(request.filters, excluded_namespaces=request.share)
+    own_cost = replace(request, filters=tenants, idle=None, share=())
+    return side_by_side(
+        panel(TOP_TITLE, partial(_top, request, names, prices), "top"),
+        panel(changes.TITLE, partial(changes.blocks, own_cost, names, prices), *changes.TABLES),
+        panel(extras.TITLE, partial(extras.blocks, request, names, prices), *extras.TABLES),
+    )
+
+
+def _top(request: ReportRequest, names: Column[Any], prices: PriceList) -> Blocks:
+    report, position = _top_report(request, has_prices=bool(prices.rules))
+    yield Warnings(report.warnings)
+    if not report.groups:
+        yield nothing_held(report)
+        return
+    yield from tiles(report)
+    yield from panel("Over time", partial(_charts, request, report))
+    columns = [names, *_figure_columns(report, request)]
+    yield Table(TOP_TITLE, columns, report.rows, position, report.groups, totals_of(columns, report.total))
+
+
+def _top_report(request: ReportRequest, *, has_prices: bool) -> tuple[Report, Position]:
+    usual = "-total_cost" if shares_of_rows(request) else "-cost" if has_prices else "-cpu.request_hours"
+    position = Position.of("top", request.sort or usual, request.limit or PAGE_SIZE)
+
+    def read(position: Position) -> tuple[Report, Position]:
+        page = replace(request, step=None, sort=position.sort, limit=position.stop, offset=position.start)
+        return fleet_report(context(), page), position
+
+    try:
+        return read(position)
+    except InvalidError as error:
+        if error.errors[0].field != "sort":
+            raise
+        return read(replace(position, sort=usual))  # Show keeps a sorting, but other groups may have no such column
+
+
+def _figure_columns(report: Report, request: ReportRequest) -> Iterator[Column[Any]]:
+    def cost_column(field: str) -> Column[ReportRow]:
+        title = with_currency(field.replace("_", " "), report.currency)
+        return summed_column(title, lambda row: getattr(row, field), MONEY, field)
+
+    def peak_cores(row: ReportRow) -> Fraction | None:
+        peak = row.resources.get(CPU, NO_SUMS).request_peak
+        return None if peak is None else level(CPU, peak)
+
+    if report.total.cost is not None:
+        shares = shares_of_rows(request)
+        yield from map(cost_column, ["total_cost", "cost", *shares] if shares else ["cost"])
+    yield from hours_columns(shown_resources(report.total.resources))
+    if any(group.packed_peaks and group.pruned_before <= report.window.start for group in report.rows.groups):
+        yield Column("peak cores", peak_cores, FIGURE, key="cpu.request_peak")
+    yield summed_column("pod-hours", lambda row: Fraction(row.pod_seconds, HOUR), key="pod_hours")
+
+
+def _charts(request: ReportRequest, report: Report) -> Blocks:
+    step, groups = request.step or chart_step(report.window), report.rows.groups[:STACKED]
+    maker = ChartMaker(report, series_of(context(), replace(request, step=step), report, groups))
+    yield maker.together(maker.of_groups(), f"Averages by {step}, stacked for the first rows of the table below.")

@@ -1,0 +1,74 @@
+"""How near each ResourceQuota came to its limits."""
+
+from fractions import Fraction
+from functools import partial
+
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import QuotaParameters, filters_of
+from service.api.request_context import context
+from service.calculator.prices import GIB
+from service.dashboard.blocks import Warnings
+from service.dashboard.fields import cluster_field, namespace_field
+from service.dashboard.forms import WindowForm
+from service.dashboard.links import link
+from service.dashboard.page import Blocks, show
+from service.dashboard.tables import PERCENT, SIZE, Column, Table, sorted_page, times_in
+from service.inventory.suggestions import find_suggestions
+from service.kube.quantity import NANO
+from service.kube.quota import unit_of_key
+from service.reports.quotas import HEADROOM, ORDERS, QuotaRow, quota_report
+
+UNITS = {"cores": "cores", "bytes": "GiB", "count": "count"}
+ABOUT = (
+    f"By the API server's own count, which includes pending pods. Suggested is the peak plus {HEADROOM * 100}%. "
+    "Refused pods are not counted, so near a limit the need can be higher."
+)
+
+
+def quotas() -> ResponseReturnValue:
+    fields = [cluster_field(), namespace_field(find_suggestions(context()))]
+    form = WindowForm(QuotaParameters(exclude=["sort", "limit"]), fields)
+    return show("Quotas", form, partial(_blocks, form))
+
+
+def _blocks(form: WindowForm) -> Blocks:
+    report = quota_report(context(), form.window, filters_of(form.arguments), ORDERS[0], None)
+    columns: list[Column[QuotaRow]] = [
+        Column(
+            "namespace",
+            lambda row: row.namespace,
+            link=lambda row: link("overview", cluster=row.cluster, namespace=row.namespace),
+            note=lambda row: f"{row.name} in {row.cluster}",
+            in_csv=lambda row: {"cluster": row.cluster, "namespace": row.namespace, "quota": row.name},
+        ),
+        Column(
+            "resource",
+            lambda row: row.resource,
+            note=lambda row: "since removed" if row.removed else "reached its limit" if row.at_limit else None,
+            in_csv=lambda row: {"resource": row.resource, "at_limit": row.at_limit, "removed": row.removed},
+        ),
+        Column("peak (%)", lambda row: row.peak_percent, PERCENT),
+        Column("peak", partial(_amount, "used_peak"), SIZE),
+        Column("last used", partial(_amount, "used"), SIZE),
+        Column("hard", partial(_amount, "hard"), SIZE),
+        Column("suggested", partial(_amount, "suggested"), SIZE, note=_to_write),
+        Column("unit", lambda row: UNITS[unit_of_key(row.resource)]),
+        Column("peak at", partial(_peak_time, form.window.start), times_in(form.zone), absent="before the window"),
+    ]
+    yield Warnings(report.warnings)
+    yield sorted_page("quotas", Table("Nearest their limits", columns, report.rows, about=ABOUT), "-peak (%)")
+
+
+def _amount(field: str, row: QuotaRow) -> Fraction:
+    return Fraction(getattr(row, field).nanos, NANO * (GIB if unit_of_key(row.resource) == "bytes" else 1))
+
+
+def _to_write(row: QuotaRow) -> str | None:
+    """The suggestion as a manifest has it, where the figure will not do."""
+    return str(row.suggested) if unit_of_key(row.resource) == "bytes" else None
+
+
+def _peak_time(start: int, row: QuotaRow) -> int | None:
+    """Gives None for a peak that the window began with."""
+    return row.peak_at if row.peak_at > start else None

@@ -1,0 +1,102 @@
+"""One workload: its history, its revisions, its pods, and why each reserves what it does."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache, partial
+
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import WorkloadReportParameters
+from service.api.request_context import context, report_request
+from service.dashboard.blocks import BreakdownCard, Link, Warnings
+from service.dashboard.charts import Chart, ChartMaker, Mark, chart_step
+from service.dashboard.forms import WindowForm
+from service.dashboard.headlines import nothing_held, tiles
+from service.dashboard.links import link
+from service.dashboard.page import Blocks, panel, show, visible_clusters
+from service.dashboard.panels import revisions
+from service.dashboard.panels.workload_pods import WorkloadPods
+from service.dashboard.units import counted, figure, local_time
+from service.db.workloads import WorkloadPath
+from service.errors import WarningMessage
+from service.inventory.pod_lifetimes import pods_in_window
+from service.inventory.revisions import list_revisions
+from service.inventory.workloads import StoredWorkload, WorkloadWithPod, get_workload
+from service.reports.request import ReportRequest
+from service.reports.reservations import fleet_report
+from service.reports.series import series_of
+
+BATCH_KINDS = ("CronJob", "Job")
+EVERY_REVISION = sys.maxsize
+
+
+def workload(**parts: str) -> ResponseReturnValue:
+    path, form = WorkloadPath(**parts), WindowForm(WorkloadReportParameters())
+    current = get_workload(context(), path)
+    pods = counted(current.replicas.desired, "live pod" if current.source == "observed" else "declared pod")
+    namespace = Link(path.namespace, link("overview", cluster=path.cluster, namespace=path.namespace))
+    about: list[str | Link] = [f"{path.kind} in {path.cluster} / ", namespace, f", now with {pods}"]
+    return show(path.name, form, partial(_panels, form, path, current), about, path.cluster)
+
+
+def _panels(form: WindowForm, path: WorkloadPath, current: StoredWorkload) -> Blocks:
+    asked = report_request(form.arguments)
+    filters = replace(path.filters(), selector=asked.filters.selector, sources=asked.filters.sources)
+    request = replace(asked, filters=filters)
+    pruned = next(each.pruned_before for each in visible_clusters() if each.name == path.cluster)
+    known_from = max(form.window.start, int(pruned.timestamp()) if pruned else 0)
+    pods = cache(
+        lambda: WorkloadPods(pods_in_window(context(), path, filters, known_from, form.window.end), known_from)
+    )
+    history = cache(lambda: list_revisions(context(), path, EVERY_REVISION).items)
+
+    def marks() -> list[Mark]:
+        """The first revision may only be the first since pruning."""
+        own = [each for each in history() if each.source == current.source and (each.revision > 1 or not pruned)]
+        return [Mark(time=int(each.time.timestamp()), label=f"r{each.revision}") for each in own]
+
+    yield from panel("Over time", lambda: _over_time(request, path, pods, marks))
+    if isinstance(current, WorkloadWithPod):
+        about = "its newest pod" if current.source == "observed" else "its latest manifest"
+        yield BreakdownCard("Why one pod reserves what it does", f"{about}, {current.qos}", current)
+    yield from panel("Pods", lambda: [pods().table(path, form)], "pods")
+    yield from panel("Revisions", lambda: [revisions.table(history(), form.zone, is_pruned=bool(pruned))], "revisions")
+
+
+def _over_time(
+    request: ReportRequest, path: WorkloadPath, pods: Callable[[], WorkloadPods], marks: Callable[[], list[Mark]]
+) -> Blocks:
+    report = fleet_report(context(), replace(request, step=None, peaks=False))
+    yield Warnings(report.warnings)
+    if not report.groups:
+        yield nothing_held(report)
+        return
+    yield from tiles(report)
+    window, own = report.window, pods()
+    # Lines through every hour would show pods that run for seconds as one that never stops.
+    are_short = own.are_short and 2 * report.total.pod_seconds < report.total.seconds
+    step = request.step or (window.suitable_step() if are_short else chart_step(window))
+    if own.known_from > window.start:
+        since = local_time(own.known_from, window.zone)
+        message = f"pods before {since} are pruned: their hours are here, but not their runs or revisions"
+        yield Warnings([WarningMessage("pruned", message)])
+        step = "day" if step == "hour" else step  # of pruned time, only days are kept
+    in_window = [mark for mark in marks() if window.start <= mark["time"] < window.end]
+    maker = ChartMaker(report, series_of(context(), replace(request, step=step), report, report.rows.groups), in_window)
+    charts = maker.as_bars() if are_short else [*maker.of_workload(), _pod_chart(maker)]
+    if (are_short or path.kind in BATCH_KINDS) and own.known_from < window.end:
+        yield own.runs_tile(window)
+        charts.insert(0, own.runs_chart(maker))
+    yield maker.together(charts, f"By {step}. Dotted lines mark revisions." if in_window else f"By {step}.")
+
+
+def _pod_chart(maker: ChartMaker) -> Chart:
+    rows, total = maker.series.total, maker.report.total
+    lines = [
+        maker.line("Average", "area", (Fraction(row.pod_seconds, row.seconds) for row in rows)),
+        maker.line("Peak", "peak", (row.pods_peak for row in rows)),
+    ]
+    summary = f"{figure(Fraction(total.pod_seconds, total.seconds))} on average over the whole window"
+    return maker.chart("Pods", "", summary, lines)

@@ -1,0 +1,87 @@
+"""The overview's sidecars and startup sizes."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from service.api.request_context import context
+from service.dashboard.blocks import Heading, Tile
+from service.dashboard.headlines import cost_tile
+from service.dashboard.page import Blocks
+from service.dashboard.tables import MONEY, Column, Position, summed_column
+from service.dashboard.top_lists import SMALL_PAGE, top_request, top_table
+from service.dashboard.units import Number, display_unit, figure, hours, shown_resources, with_currency
+from service.kube.resources import COMPUTE
+from service.reports.extras import AVOIDED, HELD, SIDECAR, extras_report, figure_name
+from service.reports.money import in_currency
+from service.reports.price_rules import PriceList
+from service.reports.rates import COST
+from service.reports.request import ReportRequest
+from service.reports.requested_resources import requested_resources
+from service.reports.top_lists import Figures, RankedGroup, TopList
+
+TITLE = "Beyond the apps"
+TABLES = {"sidecars": (SIDECAR,), "startup": (HELD, AVOIDED)}
+ABOUT_SIDECARS = "Native sidecars run, and reserve, beside the app."
+ABOUT_STARTUP = (
+    "Held is reserved for life although only starting needs it, as for a large init container. "
+    "Avoided is not reserved: it would be, if a declared startup size were requested for life."
+)
+
+
+def blocks(request: ReportRequest, names: Column[Any], prices: PriceList) -> Blocks:
+    resources = shown_resources(
+        requested_resources(context(), request.filters, request.window.start, request.window.end)
+    )
+
+    def position(table: str) -> Position:
+        keys = [column.sort_key for column in _columns(TABLES[table], resources, prices)]
+        return Position.of(table, f"-{keys[0]}", SMALL_PAGE, [names.sort_key, *keys])
+
+    def columns(table: str, found: TopList) -> list[Column[Any]]:
+        return [names, *_columns(TABLES[table], _in_use(resources, TABLES[table], found.total), prices)]
+
+    of_sidecars, of_startup = map(position, TABLES)
+    sidecars, startup = extras_report(context(), request, resources, top_request(of_sidecars), top_request(of_startup))
+    if not (sidecars.groups or startup.groups):
+        return
+    yield _tile("Sidecars", SIDECAR, sidecars.total, resources, prices)
+    yield _tile("Held only to start", HELD, startup.total, resources, prices)
+    yield Heading("extras", TITLE)
+    yield top_table("Sidecars", columns("sidecars", sidecars), sidecars, of_sidecars, ABOUT_SIDECARS, "None is known.")
+    empty = "No pod that has finished starting needed more for it."
+    yield top_table("Needed only to start", columns("startup", startup), startup, of_startup, ABOUT_STARTUP, empty)
+
+
+def _in_use(resources: Sequence[str], extras: Sequence[str], total: Figures) -> list[str]:
+    """Keeps cpu and memory, and the devices of which there are any such hours."""
+    return [name for name in resources if name in COMPUTE or any(total[figure_name(each, name)] for each in extras)]
+
+
+def _value(extra: str, resource_or_cost: str, figures: Figures) -> Number:
+    exact = figures[figure_name(extra, resource_or_cost)]
+    return in_currency(exact) if resource_or_cost == COST else hours(resource_or_cost, exact)
+
+
+def _columns(extras: Sequence[str], resources: Sequence[str], prices: PriceList) -> Iterator[Column[RankedGroup]]:
+    def value(extra: str, resource_or_cost: str, row: RankedGroup) -> Number:
+        return _value(extra, resource_or_cost, row.figures)
+
+    for extra in extras:
+        prefix = f"{extra} " if len(extras) > 1 else ""
+        if prices.rules:
+            title = with_currency(prefix + COST, prices.currency)
+            yield summed_column(title, partial(value, extra, COST), MONEY, figure_name(extra, COST))
+        for name in resources:
+            yield summed_column(
+                prefix + display_unit(name).hours, partial(value, extra, name), key=figure_name(extra, name)
+            )
+
+
+def _tile(title: str, extra: str, total: Figures, resources: Sequence[str], prices: PriceList) -> Tile:
+    amounts = [
+        (figure(_value(extra, name, total)), display_unit(name).hours) for name in _in_use(resources, [extra], total)
+    ]
+    if prices.rules:
+        return cost_tile(title, _value(extra, COST, total), prices.currency, ", ".join(map(" ".join, amounts)))
+    return Tile(title, *amounts[0], ", ".join(map(" ".join, amounts[1:])))

@@ -1,0 +1,48 @@
+"""What some groups of a report reserved over time, in buckets that end where watching stopped or began."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from msgspec.structs import replace as replace_fields
+
+from service.auth.context import Context
+from service.reports import pruned
+from service.reports.groups import Group, merged
+from service.reports.plans import plan_for
+from service.reports.query import ReportQuery
+from service.reports.request import ReportRequest
+from service.reports.results import Report, ReportRow, ReportRows
+from service.reports.selection import Selection
+
+
+class Series(NamedTuple):
+    edges: Sequence[int]
+    total: list[ReportRow]
+    groups: list[list[ReportRow]]
+
+
+def series_of(context: Context, request: ReportRequest, report: Report, groups: Sequence[Group]) -> Series:
+    """Cuts some of the report's groups, and its total, by the request's step. There are no costs.
+
+    A bucket that held both watched and unwatched time would show a fall that never was.
+    """
+    window = report.window
+    breaks = {time for gap in report.coverage.gaps for time in (gap.start, gap.end)} | {report.as_of or 0, context.now}
+    asked = sorted({*window.edges(request.step), *(time for time in breaks if window.start < time < window.end)})
+    filters = replace(context.grant.narrow(request.filters), excluded_namespaces=request.share)
+    with context.database.reading() as connection:
+        selection = Selection.of(connection, filters, context.now)
+        edges = pruned.exact_edges(selection, asked)
+        selection, pricing = plan_for(connection, selection, request.without_cost(), (window.start, window.end))
+        ungrouped = ReportQuery(connection, selection, ())
+        parts = [replace_fields(group, packed_peaks=None) for group in groups]
+        is_alone = len(groups) == 1 and report.groups == 1
+        ReportQuery(connection, selection, request.group_by).fill(parts, edges, peaks=is_alone and request.peaks)
+        if is_alone:
+            total = parts[0]
+        else:
+            total = merged((), {}, ungrouped.groups(window.start, window.end))
+            ungrouped.fill([total], edges, peaks=request.peaks)
+    total_rows, *by_group = (list(ReportRows([each], edges, pricing)) for each in (total, *parts))
+    return Series(edges, total_rows, by_group)

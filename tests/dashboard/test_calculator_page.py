@@ -1,0 +1,39 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.objects import SIDECAR, resource_quota, workload
+
+
+def calculate(page, text):
+    page.locator("textarea").evaluate("(area, text) => { area.value = text }", text)
+    with page.expect_navigation() as navigation:
+        page.get_by_role("button", name="Calculate").click()
+    return navigation.value.status
+
+
+def test_the_total_comes_first_then_a_failed_quota_then_the_cards(page, fleet):
+    page.goto(f"{fleet.url}/calculator")
+    objects = workload(replicas=2), workload(replicas=3), resource_quota({"requests.cpu": "2"}, {})
+    calculate(page, "\n".join(map(json.dumps, objects)))
+    assert [" ".join(text.split()) for text in page.locator(".blocks h2").all_inner_texts()] == [
+        "Total, with replicas",
+        "ResourceQuota default/compute: DOES NOT HOLD",
+        "Deployment default/web: Burstable, 2 pods, 3 in a rollout not in the total: finished, or counted elsewhere",
+        "Deployment default/web: Burstable, 3 pods, 4 in a rollout in the total",
+    ]
+    quota = page.get_by_role("table", name="ResourceQuota").locator("tbody span")
+    assert quota.all_inner_texts() == ["requests.cpu", "DOES NOT HOLD", "2", "3", "4"]
+
+
+def test_a_wrong_or_long_paste_is_answered_and_kept(page, fleet):
+    page.goto(f"{fleet.url}/calculator")
+    comment = "# " + '{"é": [%]} ' * 90 + "\n"  # which takes three times the room in a URL's encoding
+    for text, expected in (
+        (SIDECAR.replace("300Mi}", "300MB}"), "did you mean 300M or 300Mi?"),
+        (SIDECAR + comment * 1600, "CPU: 500m"),
+        (SIDECAR + comment * 2000, "over 2 MiB"),
+    ):
+        assert calculate(page, text) == 200
+        expect(page.get_by_text(expected)).to_be_visible()
+        assert page.locator("textarea").evaluate("(area) => area.value.length") == len(text)
