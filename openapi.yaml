@@ -627,6 +627,15 @@ paths:
           type: boolean
           default: false
         required: false
+      - in: query
+        name: source
+        description: What is `imported` gives way to what is observed, and can be undone.
+        schema:
+          type: string
+          enum:
+          - observed
+          - imported
+        required: false
       responses:
         '422':
           $ref: '#/components/responses/Problem422'
@@ -1167,6 +1176,30 @@ paths:
     get:
       parameters:
       - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
         name: node
         description: The node's name, or several with commas between.
         schema:
@@ -1216,7 +1249,7 @@ paths:
         required: false
       - in: query
         name: source
-        description: '`observed` for real pods only, or `declared` for manifests only.'
+        description: Only `observed` pods, `imported` pods or `declared` manifests, or several with commas between.
         schema:
           type: string
           examples:
@@ -1299,30 +1332,6 @@ paths:
           type: string
           examples:
           - istio-proxy
-        required: false
-      - in: query
-        name: namespace_selector
-        description: Selects by the Namespace's labels at each moment.
-        schema:
-          type: string
-          examples:
-          - team=data
-        required: false
-      - in: query
-        name: workload_selector
-        description: Selects by the workload's own labels at each moment.
-        schema:
-          type: string
-          examples:
-          - team=data
-        required: false
-      - in: query
-        name: inherited_selector
-        description: Selects by the pod's label, else its workload's, else its namespace's.
-        schema:
-          type: string
-          examples:
-          - team=data
         required: false
       - in: query
         name: step
@@ -1386,6 +1395,30 @@ paths:
     get:
       parameters:
       - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
         name: node
         description: The node's name, or several with commas between.
         schema:
@@ -1435,7 +1468,7 @@ paths:
         required: false
       - in: query
         name: source
-        description: '`observed` for real pods only, or `declared` for manifests only.'
+        description: Only `observed` pods, `imported` pods or `declared` manifests, or several with commas between.
         schema:
           type: string
           examples:
@@ -1518,30 +1551,6 @@ paths:
           type: string
           examples:
           - istio-proxy
-        required: false
-      - in: query
-        name: namespace_selector
-        description: Selects by the Namespace's labels at each moment.
-        schema:
-          type: string
-          examples:
-          - team=data
-        required: false
-      - in: query
-        name: workload_selector
-        description: Selects by the workload's own labels at each moment.
-        schema:
-          type: string
-          examples:
-          - team=data
-        required: false
-      - in: query
-        name: inherited_selector
-        description: Selects by the pod's label, else its workload's, else its namespace's.
-        schema:
-          type: string
-          examples:
-          - team=data
         required: false
       responses:
         '422':
@@ -1838,7 +1847,7 @@ paths:
         required: false
       - in: query
         name: source
-        description: '`observed` for real pods only, or `declared` for manifests only.'
+        description: Only `observed` pods, `imported` pods or `declared` manifests, or several with commas between.
         schema:
           type: string
           examples:
@@ -2097,6 +2106,24 @@ paths:
     post:
       parameters:
       - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment. For example `team=data`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment. For example `team=data`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's. For example `team=data`.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: node
         description: The node's name, or several with commas between.
         schema:
@@ -2140,7 +2167,8 @@ paths:
         required: false
       - in: query
         name: source
-        description: '`observed` for real pods only, or `declared` for manifests only. For example `observed`.'
+        description: Only `observed` pods, `imported` pods or `declared` manifests, or several with commas between. For example
+          `observed`.
         schema:
           type: string
         required: false
@@ -2204,24 +2232,6 @@ paths:
       - in: query
         name: container
         description: Only what this container reserves, or several with commas between. For example `istio-proxy`.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: namespace_selector
-        description: Selects by the Namespace's labels at each moment. For example `team=data`.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: workload_selector
-        description: Selects by the workload's own labels at each moment. For example `team=data`.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: inherited_selector
-        description: Selects by the pod's label, else its workload's, else its namespace's. For example `team=data`.
         schema:
           type: string
         required: false
@@ -2674,6 +2684,338 @@ paths:
       schema:
         type: string
         minLength: 1
+  /v1/clusters/{name}/usage:
+    post:
+      parameters:
+      - in: query
+        name: source
+        description: What is `imported` can be undone.
+        schema:
+          type: string
+          enum:
+          - observed
+          - imported
+        required: false
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UsageReceipt'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: Store what containers used, by the hour
+      description: Their pods must be stored first. Sending an hour again replaces it.
+      tags:
+      - usage
+      operationId: store_usage
+      x-scope: write
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - hours
+              properties:
+                hours:
+                  type: array
+                  items:
+                    type: object
+                  description: See docs/usage.md.
+            example:
+              hours: []
+        description: The example is refused until it is filled in.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    get:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UsageProgress'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: The times whose usage was sent
+      tags:
+      - usage
+      operationId: get_usage_progress
+      x-scope: read
+  /v1/clusters/{name}/import/close:
+    post:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '204':
+          description: No Content
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: End what was imported where its series stop, if anything later is known of the cluster
+      tags:
+      - usage
+      operationId: close_import
+      x-scope: write
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/clusters/{name}/import:
+    delete:
+      parameters: []
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UndoReceipt'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: Delete all that was imported into a cluster
+      tags:
+      - usage
+      operationId: undo_import
+      x-scope: admin
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/recommendations:
+    get:
+      parameters:
+      - in: query
+        name: cpu_percentile
+        description: Of the minutes after startup. Default 95.
+        schema:
+          type: string
+          examples:
+          - '99'
+        required: false
+      - in: query
+        name: cpu_margin
+        description: In percent, added to that. Default 0.
+        schema:
+          type: string
+          examples:
+          - '10'
+        required: false
+      - in: query
+        name: memory_percentile
+        description: Default 100, which is the peak.
+        schema:
+          type: string
+          examples:
+          - '99.9'
+        required: false
+      - in: query
+        name: memory_margin
+        description: In percent, added to that. Default 15.
+        schema:
+          type: string
+          examples:
+          - '25'
+        required: false
+      - in: query
+        name: namespace_selector
+        description: Selects by the Namespace's labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: workload_selector
+        description: Selects by the workload's own labels at each moment.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: inherited_selector
+        description: Selects by the pod's label, else its workload's, else its namespace's.
+        schema:
+          type: string
+          examples:
+          - team=data
+        required: false
+      - in: query
+        name: from
+        description: Included. RFC 3339, a date, or epoch seconds or milliseconds; a date is in `tz`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: to
+        description: Left out. Default now.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: window
+        description: A length such as `24h` or `7d` (the default), `today`, `yesterday`, `month` or `lastmonth`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: tz
+        description: The IANA time zone that days, weeks and months are cut in. Default UTC.
+        schema:
+          type: string
+          examples:
+          - Europe/Berlin
+        required: false
+      - in: query
+        name: prices
+        description: Per core-hour, GiB-hour or unit-hour, in place of all others.
+        schema:
+          type: string
+          examples:
+          - cpu=0.03
+        required: false
+      - in: query
+        name: format
+        description: CSV has a line for each container, and `patch` kubectl commands.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - patch
+        required: false
+      - in: query
+        name: limit
+        description: Items per page.
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 10000
+        required: false
+      - in: query
+        name: cursor
+        description: The `next` of the page before.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+        required: false
+      - in: query
+        name: selector
+        description: A Kubernetes label selector.
+        schema:
+          type: string
+          examples:
+          - team=data,tier notin (test)
+        required: false
+      - in: query
+        name: cluster
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: namespace
+        description: One name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: kind
+        description: The workload's kind, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: workload
+        description: The workload's name, or several with commas between.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: q
+        description: Part of the workload's `namespace/name`, in any case.
+        schema:
+          type: string
+        required: false
+      responses:
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RecommendationsReply'
+            text/csv:
+              schema:
+                type: string
+            text/plain:
+              schema:
+                type: string
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      summary: The requests that fit each workload's usage, the largest saving first
+      tags:
+      - recommendations
+      operationId: list_recommendations
+      x-scope: read
 tags:
 - name: calculate
   description: What pods reserve, and what a change will cost
@@ -2689,6 +3031,10 @@ tags:
   description: Reports that are frozen for a bill
 - name: clusters
   description: Clusters and their nodes
+- name: usage
+  description: Measured usage, and imports
+- name: recommendations
+  description: Requests that fit what was used
 openapi: 3.1.0
 components:
   schemas:
@@ -3048,6 +3394,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         time:
           format: date-time
@@ -3152,6 +3499,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         workload_labels:
           type: object
@@ -3304,6 +3652,54 @@ components:
       - limits
       - defaulted
       - downward
+    ContainerAdvice:
+      type: object
+      properties:
+        name:
+          type: string
+        role:
+          enum:
+          - app
+          - ephemeral
+          - init
+          - sidecar
+        requests:
+          description: Its cpu and memory now.
+          type: object
+          additionalProperties:
+            type: string
+        recommended:
+          description: Without a resource that has too little data.
+          type: object
+          additionalProperties:
+            type: string
+        startup:
+          description: Null unless starting needs clearly more cpu.
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+          - type: 'null'
+        raised_limits:
+          description: The limits that the recommended requests would pass.
+          type: object
+          additionalProperties:
+            type: string
+        measured_minutes:
+          description: For how long any of its pods was measured.
+          type: integer
+        oom_kills:
+          description: At most one is counted for each pod and hour.
+          type: integer
+      required:
+      - name
+      - role
+      - requests
+      - recommended
+      - startup
+      - raised_limits
+      - measured_minutes
+      - oom_kills
     ContainerChange:
       type: object
       properties:
@@ -4104,6 +4500,48 @@ components:
       - rows
       - to
       - warnings
+    RecommendationsReply:
+      type: object
+      properties:
+        from:
+          type: string
+        to:
+          type: string
+        workloads:
+          description: How many have advice, on all pages.
+          type: integer
+        monthly_savings:
+          description: For 730 hours. Negative where more should be requested; null without prices.
+          title: Of the running workloads on all pages
+          anyOf:
+          - type: number
+          - type: 'null'
+        currency:
+          description: That of the stored prices, if they were used.
+          anyOf:
+          - type: string
+          - type: 'null'
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/WorkloadAdvice'
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - from
+      - to
+      - workloads
+      - monthly_savings
+      - currency
+      - items
+      - next
+      - warnings
     Replicas:
       type: object
       properties:
@@ -4208,6 +4646,11 @@ components:
         cost:
           description: Only when this resource has a price.
           type: number
+        efficiency:
+          description: Usage over requests, for the time that was measured.
+          anyOf:
+          - type: number
+          - type: 'null'
         limit_avg:
           type: number
         limit_hours:
@@ -4245,7 +4688,13 @@ components:
           - bytes
           - cores
           - count
+        usage_hours:
+          description: What was measured, times hours. Null with no data.
+          anyOf:
+          - type: number
+          - type: 'null'
       required:
+      - efficiency
       - limit_avg
       - limit_hours
       - limit_peak
@@ -4257,6 +4706,7 @@ components:
       - sidecar_hours
       - unbounded_pod_hours
       - unit
+      - usage_hours
     Resources:
       description: Canonical quantities by resource name.
       type: object
@@ -4304,6 +4754,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         replicas:
           description: Null for observed revisions.
@@ -4446,6 +4897,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         time:
           format: date-time
@@ -4707,6 +5159,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         uid:
           anyOf:
@@ -4956,6 +5409,67 @@ components:
       - object
       - status
       - changes
+    UndoReceipt:
+      type: object
+      properties:
+        cluster:
+          type: string
+        pods:
+          description: How many imported pods were deleted.
+          type: integer
+      required:
+      - cluster
+      - pods
+    UsageProgress:
+      description: The times whose usage was sent, by an import and by a collector.
+      type: object
+      properties:
+        imported:
+          description: The start and the end of each, in epoch seconds.
+          type: array
+          items:
+            type: array
+            items:
+              type: integer
+        observed:
+          description: The start and the end of each, in epoch seconds.
+          type: array
+          items:
+            type: array
+            items:
+              type: integer
+        is_collected:
+          description: Whether its pods are current, so that usage can be matched.
+          type: boolean
+        label_keys:
+          description: The most used, to spell those that Prometheus has mangled.
+          type: array
+          items:
+            type: string
+      required:
+      - imported
+      - observed
+      - is_collected
+      - label_keys
+    UsageReceipt:
+      type: object
+      properties:
+        cluster:
+          type: string
+        hours:
+          description: Those that were stored. One is not if more of it was sent before.
+          type: integer
+        containers:
+          description: Counted once in each hour.
+          type: integer
+        unmatched:
+          description: Left out, since no stored pod of that name held anything then.
+          type: integer
+      required:
+      - cluster
+      - hours
+      - containers
+      - unmatched
     WatchedNamespace:
       type: object
       properties:
@@ -4979,6 +5493,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         live_pods:
           description: Observed pods that hold resources at their `as_of`.
@@ -5077,6 +5592,68 @@ components:
       - kubernetes
       - calculator
       - replicas
+    WorkloadAdvice:
+      type: object
+      properties:
+        cluster:
+          type: string
+        namespace:
+          type: string
+        kind:
+          type: string
+        name:
+          type: string
+        containers:
+          type: array
+          items:
+            $ref: '#/components/schemas/ContainerAdvice'
+        saves:
+          description: Cores and bytes for one pod, through the pod formula.
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: integer
+            - type: number
+        total_saves:
+          description: Likewise for all its pods, each from its own size.
+          type: object
+          additionalProperties:
+            type: number
+        pods:
+          description: Its live pods, or the window's average if it has none or runs to an end.
+          type: number
+        monthly_savings:
+          description: For 730 hours. Negative where more should be requested; null without prices.
+          anyOf:
+          - type: number
+          - type: 'null'
+        startup_requests:
+          description: A value for the annotation podledger/startup-requests.
+          anyOf:
+          - type: string
+          - type: 'null'
+        patch:
+          description: For `kubectl patch`. Null if its kind takes none.
+          anyOf:
+          - type: object
+          - type: 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - cluster
+      - namespace
+      - kind
+      - name
+      - containers
+      - saves
+      - total_saves
+      - pods
+      - monthly_savings
+      - startup_requests
+      - patch
+      - warnings
     WorkloadChange:
       type: object
       properties:
@@ -5195,6 +5772,7 @@ components:
         source:
           enum:
           - declared
+          - imported
           - observed
         live_pods:
           description: Observed pods that hold resources at their `as_of`.

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import bodies, dump, exports, fresh, storage, week, year
+from benchmarks import bodies, dump, exports, fresh, storage, usage, week, year
 from service.db.database import Database
 from service.db.migrate import migrate
 from service.embedded_postgres.launch import embedded_postgres
@@ -18,6 +18,8 @@ PARTS = {
     "week": week.measure,
     "storage": storage.measure,
     "exports": exports.measure,
+    "import": usage.measure_import,
+    "usage": usage.measure_storage,
     "year": year.measure_tidy,
     "real": year.measure_real,
 }

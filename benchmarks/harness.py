@@ -53,7 +53,12 @@ def serving(database_url: str, workers: int) -> Iterator[tuple[Client, int]]:
 def peak_mebibytes(master: int) -> int:
     """Gives the most memory that the master's only worker has had, as Linux reports it."""
     worker = Path(f"/proc/{master}/task/{master}/children").read_text().split()[-1]
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[0]) // 1024
+    return peak_bytes(int(worker)) // 2**20
+
+
+def peak_bytes(pid: int) -> int:
+    """Gives 0 for a process that has ended and was not yet waited for."""
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))) * 1024
 
 
 def seconds(work: Callable[[], object]) -> float:

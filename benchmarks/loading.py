@@ -89,8 +89,8 @@ def settle(database: Database) -> None:
         connection.exec_driver_sql("CHECKPOINT")
 
 
-def stored_bytes(database: Database) -> int:
-    """Gives the size of all tables, with their indexes."""
+def stored_bytes(database: Database, prefix: str = "") -> int:
+    """Gives the size of the tables whose names begin so, with their indexes."""
+    query = "SELECT sum(pg_total_relation_size(relid))::int8 FROM pg_stat_user_tables WHERE starts_with(relname, %s)"
     with database.primary.connect() as connection:
-        tables = "SELECT sum(pg_total_relation_size(relid))::int8 FROM pg_stat_user_tables"
-        return int(connection.exec_driver_sql(tables).scalar_one())
+        return int(connection.exec_driver_sql(query, (prefix,)).scalar_one())

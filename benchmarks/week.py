@@ -1,13 +1,10 @@
 """Seven days of 200 workloads and about 1,000 live pods, beside Prometheus with one-minute samples."""
 
-import shutil
-import socket
-import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -16,6 +13,7 @@ from statistics import median
 from benchmarks.fleet import Fleet, Lifetime
 from benchmarks.harness import Client, percentile, seconds, serving, show
 from benchmarks.loading import Loader, settle
+from benchmarks.prometheus import backfill, is_installed, running, scrapes
 from service.db.database import Database
 from service.history.holds import DAY
 
@@ -35,7 +33,7 @@ QUERIES = {
 
 
 def measure(database: Database, url: str, size: int) -> None:
-    if not (shutil.which("prometheus") and shutil.which("promtool")):
+    if not is_installed():
         show("Seven days beside Prometheus", "not run: prometheus and promtool are not on PATH")
         return
     end = int(time.time()) // DAY * DAY
@@ -98,36 +96,17 @@ def _brute_force(lifetimes: list[Lifetime]) -> dict[str, dict[str, float]]:
 def _prometheus(lifetimes: list[Lifetime]) -> Iterator[Client]:
     """It gets only cpu, and a workload label that it would really have to join from another metric."""
     with tempfile.TemporaryDirectory() as scratch:
-        samples, configuration = Path(scratch, "samples"), Path(scratch, "prometheus.yml")
-        configuration.touch()
-        with samples.open("w") as output:
-            recorded: dict[str, Counter[int]] = defaultdict(Counter)
-            for number, (template, start, end, _) in enumerate(lifetimes):
-                line = f'{METRIC}{{workload="{template.name}",pod="{number}"}} {template.reserved_millicores / 1000}'
-                scrapes = range(start + (17 - start) % 60, end, 60)
-                output.writelines(f"{line} {scrape}\n" for scrape in scrapes)
-                recorded[template.name].update(dict.fromkeys(scrapes, template.reserved_millicores))
-            for workload, sums in recorded.items():
-                output.writelines(
-                    f'{RECORDED}{{workload="{workload}"}} {sums[at] / 1000} {at}\n' for at in sorted(sums)
-                )
-            output.write("# EOF\n")
-        backfill = ["promtool", "tsdb", "create-blocks-from", "--quiet", "--max-block-duration=200h", "openmetrics"]
-        subprocess.run([*backfill, samples, f"{scratch}/data"], check=True)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            client = Client(probe.getsockname()[1])
+        backfill(Path(scratch), _samples(lifetimes))
         # A backfill has no staleness markers. A lookback under one scrape stands in for them.
-        flags = [f"--config.file={configuration}", f"--storage.tsdb.path={scratch}/data", "--query.lookback-delta=59s"]
-        with subprocess.Popen(
-            ["prometheus", *flags, f"--web.listen-address=127.0.0.1:{client.port}"], stderr=subprocess.DEVNULL
-        ) as server:
-            try:
-                for _ in range(300):
-                    with suppress(OSError, RuntimeError):
-                        client.raw("/-/ready")
-                        break
-                    time.sleep(0.1)
-                yield client
-            finally:
-                server.terminate()
+        with running(Path(scratch), "--query.lookback-delta=59s") as client:
+            yield client
+
+
+def _samples(lifetimes: list[Lifetime]) -> Iterator[str]:
+    recorded: dict[str, Counter[int]] = defaultdict(Counter)
+    for number, (template, start, end, _) in enumerate(lifetimes):
+        line = f'{METRIC}{{workload="{template.name}",pod="{number}"}} {template.reserved_millicores / 1000}'
+        yield from (f"{line} {scrape}\n" for scrape in scrapes(start, end))
+        recorded[template.name].update(dict.fromkeys(scrapes(start, end), template.reserved_millicores))
+    for workload, sums in recorded.items():
+        yield from (f'{RECORDED}{{workload="{workload}"}} {sums[at] / 1000} {at}\n' for at in sorted(sums))

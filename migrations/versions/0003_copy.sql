@@ -8,8 +8,8 @@ INSERT INTO snapshots (time, cluster_id, namespace) SELECT time, cluster_id, nam
 INSERT INTO pending_uids (time, cluster_id, uid, namespace) SELECT time, cluster_id, uid, '' FROM revision_0002.mentions;
 INSERT INTO unchanged_batches (id, time, cluster_id, item_ids)
 SELECT id, time, cluster_id, item_ids FROM revision_0002.roll_calls;
-INSERT INTO cluster_objects (time, cluster_id, kind, namespace, name, body, version, last_seen, start_at, end_at, declared, repeats)
-SELECT time, cluster_id, kind, namespace, name, body, -1, time, time, time, false, '[]' FROM revision_0002.cluster_objects;
+INSERT INTO cluster_objects (time, cluster_id, kind, namespace, name, body, version, last_seen, start_at, end_at, declared, imported, repeats)
+SELECT time, cluster_id, kind, namespace, name, body, -1, time, time, time, false, false, '[]' FROM revision_0002.cluster_objects;
 
 INSERT INTO workloads (id, cluster_id, namespace_id, namespace, kind, name, first_observed_at, busy)
 SELECT id, cluster_id, namespace_id, namespace, kind, name, first_observed_at,
@@ -25,8 +25,8 @@ FROM revision_0002.series s JOIN revision_0002.workloads w ON w.id = s.workload_
 ALTER TABLE revision_0002.series_ids ADD PRIMARY KEY (id);
 ANALYZE revision_0002.series_ids;
 
-INSERT INTO label_sets (id, cluster_id, workload_id, labels, digest)
-SELECT id, cluster_id, workload_id, labels, substr(sha256(convert_to('{' || pairs || '}', 'UTF8')), 1, 16)
+INSERT INTO label_sets (id, cluster_id, workload_id, imported, labels, digest)
+SELECT id, cluster_id, workload_id, false, labels, substr(sha256(convert_to('{' || pairs || '}', 'UTF8')), 1, 16)
 FROM revision_0002.series JOIN revision_0002.series_ids USING (id), LATERAL (
     SELECT coalesce(string_agg(to_json(key) || ':' || to_json(value), ',' ORDER BY key COLLATE "C"), '') AS pairs
     FROM jsonb_each_text(labels)

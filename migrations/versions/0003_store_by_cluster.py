@@ -280,16 +280,16 @@ def _store_coverage(connection: Connection, times_heard: dict[int, dict[int, tup
     for cluster_id, time in connection.execute(times):
         heard[cluster_id].append((time, time))
     with connection.cursor().copy(
-        "COPY covered_intervals (cluster_id, namespace, start_at, end_at) FROM STDIN"
+        "COPY covered_intervals (cluster_id, namespace, imported, start_at, end_at) FROM STDIN"
     ) as copy:
         for cluster_id, intervals in heard.items():
             start, end = min(intervals)
             for first, last in sorted(intervals):
                 if first - end > GAP_SECONDS:
-                    copy.write_row((cluster_id, "", start, end))
+                    copy.write_row((cluster_id, "", False, start, end))
                     start = first
                 end = max(end, last)
-            copy.write_row((cluster_id, "", start, end))
+            copy.write_row((cluster_id, "", False, start, end))
 
 
 def _digest(text: bytes) -> bytes:

@@ -60,12 +60,14 @@ CREATE TABLE label_sets (
     id INTEGER NOT NULL,
     cluster_id INTEGER NOT NULL,
     workload_id INTEGER NOT NULL,
+    imported BOOLEAN NOT NULL,
     digest BYTEA NOT NULL,
     labels JSONB NOT NULL,
     CONSTRAINT label_sets_pkey PRIMARY KEY (id, cluster_id),
     CONSTRAINT label_sets_workload_id_digest_cluster_id_key UNIQUE (workload_id, digest, cluster_id)
 );
 COMMENT ON TABLE label_sets IS 'The lasting labels that the pods of a workload have had';
+COMMENT ON COLUMN label_sets.imported IS 'Of pods that are known only from an import';
 
 CREATE SEQUENCE sizes_id_seq;
 CREATE TABLE sizes (
@@ -239,8 +241,9 @@ CREATE TABLE covered_intervals (
     start_at BIGINT NOT NULL,
     end_at BIGINT NOT NULL,
     cluster_id INTEGER NOT NULL,
+    imported BOOLEAN NOT NULL,
     namespace TEXT COLLATE "C" NOT NULL,
-    CONSTRAINT covered_intervals_pkey PRIMARY KEY (cluster_id, namespace, end_at)
+    CONSTRAINT covered_intervals_pkey PRIMARY KEY (cluster_id, namespace, end_at, imported)
 );
 COMMENT ON TABLE covered_intervals IS 'Runs of sightings, snapshots and heartbeats with no gap between them';
 COMMENT ON COLUMN covered_intervals.namespace IS 'Empty for the whole cluster';
@@ -275,6 +278,7 @@ CREATE TABLE cluster_objects (
     created_at BIGINT,
     cluster_id INTEGER NOT NULL,
     declared BOOLEAN NOT NULL,
+    imported BOOLEAN NOT NULL,
     kind TEXT COLLATE "C" NOT NULL,
     namespace TEXT COLLATE "C" NOT NULL,
     name TEXT COLLATE "C" NOT NULL,
@@ -337,6 +341,50 @@ COMMENT ON TABLE node_intervals IS 'Derived from cluster_objects. Those of a nod
 COMMENT ON COLUMN node_intervals.state_id IS '0 before anything is known';
 COMMENT ON COLUMN node_intervals.pool_state_id IS 'Without the hostname label, so that the nodes of a pool share it';
 COMMENT ON COLUMN node_intervals.present IS 'False before its creation and after its deletion';
+
+CREATE TABLE usage_coverage (
+    start_at BIGINT NOT NULL,
+    end_at BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    imported BOOLEAN NOT NULL,
+    has_samples BOOLEAN NOT NULL,
+    CONSTRAINT usage_coverage_pkey PRIMARY KEY (cluster_id, start_at, imported)
+);
+COMMENT ON TABLE usage_coverage IS 'The hours whose usage was sent';
+COMMENT ON COLUMN usage_coverage.end_at IS 'Less than an hour later if it was read while it lasted';
+
+CREATE TABLE usage_totals (
+    day BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    workload_id INTEGER NOT NULL,
+    label_set_id INTEGER NOT NULL,
+    first_hour SMALLINT NOT NULL,
+    last_hour SMALLINT NOT NULL,
+    container TEXT COLLATE "C" NOT NULL,
+    running_totals BIGINT[] NOT NULL,
+    CONSTRAINT usage_totals_pkey PRIMARY KEY (cluster_id, day, workload_id, label_set_id, container)
+);
+CREATE INDEX usage_totals_workload_id_day_idx ON usage_totals (workload_id, day);
+COMMENT ON TABLE usage_totals IS 'What was used, and what was requested for the time that was measured';
+COMMENT ON COLUMN usage_totals.day IS 'A midnight in UTC';
+COMMENT ON COLUMN usage_totals.first_hour IS 'Of the day, from 0';
+COMMENT ON COLUMN usage_totals.container IS 'Empty for init containers, and what else the pod formula adds';
+COMMENT ON COLUMN usage_totals.running_totals IS 'Four after each hour: millicore-seconds used and requested, KiB-seconds used and requested';
+
+CREATE TABLE usage_histograms (
+    day BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    workload_id INTEGER NOT NULL,
+    container TEXT COLLATE "C" NOT NULL,
+    whole_day BYTEA NOT NULL,
+    hours BYTEA NOT NULL,
+    CONSTRAINT usage_histograms_pkey PRIMARY KEY (cluster_id, day, workload_id, container)
+);
+CREATE INDEX usage_histograms_workload_id_day_idx ON usage_histograms (workload_id, day);
+COMMENT ON TABLE usage_histograms IS 'How each container''s usage was distributed, over all pods of its workload';
+COMMENT ON COLUMN usage_histograms.day IS 'A midnight in UTC';
+COMMENT ON COLUMN usage_histograms.whole_day IS 'MessagePack of the sum of the hours';
+COMMENT ON COLUMN usage_histograms.hours IS 'MessagePack in zstd';
 
 CREATE TABLE price_rules (
     position INTEGER NOT NULL,

@@ -17,7 +17,16 @@ from service.reports.dimensions import LABEL_FIELDS
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 # Scripts may read columns by position, so these come after all others, in this order.
-LAST_COLUMNS = (".unbounded_pod_hours", "coverage", "state", "unbounded", "warnings", "replicas.max")
+LAST_COLUMNS = (
+    ".unbounded_pod_hours",
+    "coverage",
+    "state",
+    "unbounded",
+    "warnings",
+    "replicas.max",
+    ".usage_hours",
+    ".efficiency",
+)
 PREFIXES = {"resources": "", **{field: f"{kind}:" for field, kind in LABEL_FIELDS.items()}}
 ROWS_AT_ONCE = 500
 
@@ -48,9 +57,13 @@ def listing_csv(name: str, listing: Listing[Any], columns: Sequence[str]) -> Res
     """Writes these fields of the items, empty where one has none, with the next page in a Link header."""
     rows = [{column: to_plain(getattr(item, column, None)) for column in columns} for item in listing.items]
     response = streamed_csv(name, rows, rows or [dict.fromkeys(columns)], texts=rows)
-    if listing.next:
-        response.headers["Link"] = f'<?{urlencode(request.args.to_dict() | {"cursor": listing.next})}>; rel="next"'
-    return with_warnings(response, listing.warnings)
+    return with_warnings(with_next_page(response, listing.next), listing.warnings)
+
+
+def with_next_page(response: Response, cursor: str | None) -> Response:
+    if cursor:
+        response.headers["Link"] = f'<?{urlencode(request.args.to_dict() | {"cursor": cursor})}>; rel="next"'
+    return response
 
 
 def with_warnings(response: Response, warnings: Iterable[WarningMessage]) -> Response:

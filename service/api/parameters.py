@@ -1,8 +1,10 @@
 """Query parameters. A misspelt one is refused, since ignoring it would give a wrong answer that looks right."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC
 from difflib import get_close_matches
+from fractions import Fraction
 from functools import cache
 from typing import Any, get_args
 from zoneinfo import ZoneInfo, available_timezones
@@ -12,12 +14,11 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate
 from service.billing.statements import parse_name
 from service.calculator.explanation import WARNING_CODES
 from service.calculator.prices import parse_prices
-from service.db.filters import Filters
+from service.db.filters import Filters, Origin
 from service.errors import quoted
 from service.inventory import paging
 from service.inventory.node_listing import NODE_ORDERS, parse_node_order
 from service.inventory.pod_states import STATES
-from service.inventory.pods import Origin
 from service.kube.breakdown import BreakdownOptions
 from service.kube.fields import MAX_REPLICAS
 from service.kube.names import parse_cluster, parse_namespace
@@ -30,6 +31,7 @@ from service.parsing.manifests import Defaults
 from service.reports import quotas
 from service.reports.dimensions import CHOICES, Dimension, parse_dimensions
 from service.reports.windows import STEPS, Window, read_window
+from service.rightsizing.containers import Strategy
 
 Arguments = dict[str, Any]
 
@@ -47,6 +49,7 @@ FILTER_FIELDS = {
         for name in ("selector", "namespace_selector", "workload_selector", "inherited_selector", "node_selector")
     },
 }
+SENT_SOURCES = ("observed", "imported")
 TIME_FORMS = "RFC 3339, a date, or epoch seconds or milliseconds"
 
 
@@ -84,6 +87,16 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
 
 
+def _percent(least: int, most: int) -> Callable[[str], Fraction]:
+    def parse(text: str) -> Fraction:
+        number = re.fullmatch(r"([0-9]{1,4}(\.[0-9]{1,6})?)%?", text.strip())
+        if not (number and least <= Fraction(number[1]) <= most):
+            raise ValueError(f"{quoted(text)} must be a percentage from {least} to {most}")
+        return Fraction(number[1])
+
+    return parse
+
+
 def _dimensions(text: str) -> tuple[Dimension, ...]:
     return parse_dimensions(_names(text))
 
@@ -91,7 +104,7 @@ def _dimensions(text: str) -> tuple[Dimension, ...]:
 def _sources(text: str) -> tuple[str, ...] | None:
     names, known = _names(text), get_args(Origin)
     if not (names and set(names) <= set(known)):
-        raise ValueError(f"{quoted(text)} must be {' or '.join(known)}")
+        raise ValueError(f"{quoted(text)} must be one of {', '.join(known)}")
     return None if len(names) == len(known) else names
 
 
@@ -176,6 +189,11 @@ class IngestParameters(StoreParameters):
     complete = _choice(("cluster", "namespace"), "These are all the pods of the cluster, or of `namespace`.")
     scope = _choice(("cluster", "namespace"), "`namespace`: the sender watches only that one, so no other advances.")
     allow_empty = _flag("A complete snapshot may have no pods.", False)
+    source = _choice(SENT_SOURCES, "What is `imported` gives way to what is observed, and can be undone.")
+
+
+class UsageParameters(Parameters):
+    source = _choice(SENT_SOURCES, "What is `imported` can be undone.")
 
 
 class SnapshotParameters(StoreParameters):
@@ -236,7 +254,11 @@ class PricedParameters(PeriodParameters):
 
 
 class WindowParameters(PricedParameters):
-    source = Parsed(_sources, "`observed` for real pods only, or `declared` for manifests only.", "observed")
+    source = Parsed(
+        _sources,
+        "Only `observed` pods, `imported` pods or `declared` manifests, or several with commas between.",
+        "observed",
+    )
 
 
 class StepParameters(WindowParameters):
@@ -249,16 +271,30 @@ class NodeFilterParameters(Parameters):
     node_selector = Parsed(parse_selector, "Selects by the node's labels at each moment.", "pool=spot")
 
 
-class GroupParameters(FilterParameters, WindowParameters, NodeFilterParameters):
-    group_by = Parsed(_dimensions, f"Any of {', '.join(CHOICES)}. Default workload.", "namespace")
-    sort = fields.String(metadata={"description": "A field, with `-` for the largest first: `-cpu.request_hours`."})
-    limit = _count("Only the top groups. `total` still covers all.", 1, paging.MAX_LIMIT)
-    container = Parsed(_names, "Only what this container reserves, or several with commas between.", "istio-proxy")
+class OwnerSelectorParameters(Parameters):
     namespace_selector = Parsed(parse_selector, "Selects by the Namespace's labels at each moment.", "team=data")
     workload_selector = Parsed(parse_selector, "Selects by the workload's own labels at each moment.", "team=data")
     inherited_selector = Parsed(
         parse_selector, "Selects by the pod's label, else its workload's, else its namespace's.", "team=data"
     )
+
+
+class GroupParameters(FilterParameters, WindowParameters, NodeFilterParameters, OwnerSelectorParameters):
+    group_by = Parsed(_dimensions, f"Any of {', '.join(CHOICES)}. Default workload.", "namespace")
+    sort = fields.String(metadata={"description": "A field, with `-` for the largest first: `-cpu.request_hours`."})
+    limit = _count("Only the top groups. `total` still covers all.", 1, paging.MAX_LIMIT)
+    container = Parsed(_names, "Only what this container reserves, or several with commas between.", "istio-proxy")
+
+
+class StrategyParameters(Parameters):
+    cpu_percentile = Parsed(_percent(1, 100), "Of the minutes after startup. Default 95.", "99")
+    cpu_margin = Parsed(_percent(0, 1000), "In percent, added to that. Default 0.", "10")
+    memory_percentile = Parsed(_percent(1, 100), "Default 100, which is the peak.", "99.9")
+    memory_margin = Parsed(_percent(0, 1000), "In percent, added to that. Default 15.", "25")
+
+
+class RecommendationParameters(ListParameters, PricedParameters, OwnerSelectorParameters, StrategyParameters):
+    format = _choice(("json", "csv", "patch"), "CSV has a line for each container, and `patch` kubectl commands.")
 
 
 class WorkloadReportParameters(StepParameters, SelectorParameters):
@@ -323,6 +359,10 @@ def defaults_of(arguments: Arguments) -> Defaults:
 
 def filters_of(arguments: Arguments) -> Filters:
     return Filters(**{field: arguments[name] for name, field in FILTER_FIELDS.items() if name in arguments})
+
+
+def strategy_of(arguments: Arguments) -> Strategy:
+    return Strategy(**{name: arguments[name] for name in Strategy._fields if name in arguments})
 
 
 def window_of(arguments: Arguments, now: int) -> Window:

@@ -39,6 +39,8 @@ class ResourceFigures(TypedDict):
     phased_hours: Annotated[float, Meta(description="At the startup size until startup ends, then at the steady size.")]
     releasable_hours: Annotated[float, Meta(description="What that saves against holding the startup size for life.")]
     unbounded_pod_hours: Annotated[float, Meta(description="The pod-hours for which the limit is no ceiling.")]
+    usage_hours: Annotated[float | None, Meta(description="What was measured, times hours. Null with no data.")]
+    efficiency: Annotated[float | None, Meta(description="Usage over requests, for the time that was measured.")]
     cost: NotRequired[Annotated[float, Meta(description="Only when this resource has a price.")]]
 
 
@@ -218,6 +220,8 @@ def _figures(row: ReportRow, resource: str) -> ResourceFigures:
         "phased_hours": sums.phased / hour,
         "releasable_hours": sums.releasable / hour,
         "unbounded_pod_hours": row.unbounded_pod_seconds(resource) / HOUR,
+        "usage_hours": None if sums.usage is None else sums.usage / hour,
+        "efficiency": None if sums.efficiency is None else float(sums.efficiency),
     }
     if sums.cost is not None:
         figures["cost"] = float(sums.cost)

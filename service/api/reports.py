@@ -1,6 +1,7 @@
 """Routes for reports."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from flask import Response
 
@@ -22,6 +23,7 @@ from service.api.workloads import WORKLOAD
 from service.db.workloads import WorkloadPath
 from service.reports import capacity, changes, quotas, reservations
 from service.reports.dimensions import CLUSTER
+from service.reports.request import ReportRequest
 from service.reports.results import Report
 
 routes = Routes("reports", "What was reserved over time")
@@ -30,7 +32,7 @@ routes = Routes("reports", "What was reserved over time")
 @routes.add("GET /reports", parameters.ReportParameters)
 def fleet_report(arguments: Arguments) -> ReportReply | Response:
     """Hours, averages and peaks per group"""
-    return _streamed(reservations.fleet_report(context(), report_request(arguments)), arguments)
+    return _streamed(reservations.fleet_report(context(), _with_usage(arguments)), arguments)
 
 
 @routes.add("GET /reports/changes", parameters.GroupParameters)
@@ -71,9 +73,11 @@ def quota_report(arguments: Arguments) -> QuotasReply | Response:
 @routes.add(f"GET {WORKLOAD}/report", parameters.WorkloadReportParameters)
 def workload_report(arguments: Arguments, **path: str) -> ReportReply | Response:
     """One workload's hours, averages and peaks per bucket"""
-    return _streamed(
-        reservations.workload_report(context(), WorkloadPath(**path), report_request(arguments)), arguments
-    )
+    return _streamed(reservations.workload_report(context(), WorkloadPath(**path), _with_usage(arguments)), arguments)
+
+
+def _with_usage(arguments: Arguments) -> ReportRequest:
+    return replace(report_request(arguments), with_usage=True)
 
 
 def _streamed(report: Report, arguments: Arguments) -> Response:

@@ -25,6 +25,7 @@ def ingest_options(arguments: Arguments) -> IngestOptions:
     return IngestOptions(
         rules=arguments.get("kubernetes", Rules()),
         skip_errors=arguments.get("on_error") == "skip",
+        imported=arguments.get("source") == "imported",
         redact_commands=current_app.extensions["settings"].redact_commands,
         **{name: arguments[name] for name in same_name if name in arguments},
     )

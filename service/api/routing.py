@@ -15,7 +15,7 @@ from service.json_codec import to_json
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-OTHER_FORMATS = {"csv": "text/csv", "markdown": "text/markdown", "table": "text/plain"}
+OTHER_FORMATS = {"csv": "text/csv", "markdown": "text/markdown", "table": "text/plain", "patch": "text/plain"}
 
 reply_schemas = ReplySchemas()
 

@@ -4,12 +4,14 @@ import gc
 import os
 import signal
 from importlib.util import find_spec
+from typing import Unpack
 
 import click
 
 from service.cli.arguments import ParsedBy, whole_number
 from service.cli.client_options import token_option, url_option
 from service.cli.command import Command
+from service.cli.prometheus_options import PrometheusFlags, prometheus_options, series_reader
 from service.client.api import ServiceClient
 from service.errors import InvalidError, quoted
 from service.kube.names import parse_cluster, parse_namespace
@@ -53,6 +55,7 @@ def _parse_buffer_size(text: str) -> int:
     help="how often to say that running pods still run (default 30)",
 )
 @click.option("--page-size", type=whole_number(1, 10_000), default=500, metavar="N", help="of a list (default 500)")
+@prometheus_options
 def collect_command(
     url: str,
     token: str | None,
@@ -64,7 +67,10 @@ def collect_command(
     buffer_bytes: int,
     heartbeat_seconds: int,
     page_size: int,
+    **prometheus_flags: Unpack[PrometheusFlags],
 ) -> int:
+    if (prometheus := series_reader(prometheus_flags)) and namespace:
+        raise click.UsageError("argument --prometheus: not allowed with argument --namespace")
     if find_spec("kubernetes") is None:
         raise InvalidError(
             'collect needs the Kubernetes client: run `pip install ".[collect]"` in a clone of podledger'
@@ -78,7 +84,7 @@ def collect_command(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     options = CollectorOptions(
-        cluster, namespace, page_size, buffer_bytes, heartbeat_seconds, redacts_commands(os.environ)
+        cluster, namespace, page_size, buffer_bytes, heartbeat_seconds, redacts_commands(os.environ), prometheus
     )
     client, api = ServiceClient(url, token), ApiServer(kubeconfig, context)
     if once:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 
 import click
 
+LATER_FLAGS = ("--prometheus",)  # which must not take an abbreviation from a flag that was there before
+
 
 class Command(click.Command):
     """Takes `--clus` for `--cluster` and `-o=json` for `-o json`, and never takes a flag for another's value.
@@ -68,6 +70,8 @@ def _expand_prefix(prefix: str, flags: Collection[str], context: click.Context) 
     if prefix in flags or not prefix.startswith("--"):
         return prefix
     matches = [flag for flag in flags if flag.startswith(prefix)]
+    if matches[1:] and (earlier := [flag for flag in matches if not flag.startswith(LATER_FLAGS)]):
+        matches = earlier
     if len(matches) > 1:
         context.fail(f"ambiguous option: {prefix} could match {', '.join(matches)}")
     return matches[0] if matches else prefix

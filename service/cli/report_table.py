@@ -33,6 +33,10 @@ def _columns(total: ReportJson) -> Iterator[FigureColumn]:
             peak = PEAK_HEADINGS.get(name, f"peak {name}{' GiB' * (unit == 'bytes')}")
             yield FigureColumn(hours_heading(name, unit), _figure_of(name, "request_hours", scale_of(unit)))
             yield FigureColumn(peak, _figure_of(name, "request_peak", scale_of(unit)), 0 if unit == "count" else 2)
+        if figures.get("usage_hours") is not None:
+            used = f"{hours_heading(name, figures['unit'])} used"
+            yield FigureColumn(used, _measured(name, "usage_hours", 1 / scale_of(figures["unit"])))
+            yield FigureColumn(f"{name} efficiency (%)", _measured(name, "efficiency", 100), 0)
 
 
 def _figure_of(resource: str, figure: str, scale: int) -> Callable[[ReportJson], float | None]:
@@ -40,5 +44,13 @@ def _figure_of(resource: str, figure: str, scale: int) -> Callable[[ReportJson],
         unused = None if figure.endswith("_peak") and row["pods_peak"] is None else 0
         amount = row["resources"][resource][figure] if resource in row["resources"] else unused
         return None if amount is None else amount / scale
+
+    return value
+
+
+def _measured(resource: str, figure: str, factor: float) -> Callable[[ReportJson], float | None]:
+    def value(row: ReportJson) -> float | None:
+        amount = row["resources"].get(resource, {}).get(figure)
+        return None if amount is None else amount * factor
 
     return value

@@ -1,17 +1,16 @@
 """Sends requests to a running podledger, and decodes its replies."""
 
 import gzip
-import ssl
 from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, NamedTuple, TypeVar
-from urllib.parse import unquote, urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urlsplit
 
 import msgspec
 import urllib3
 from msgspec import Struct
 
+from service.client.connections import new_pool_manager, root_cause
 from service.client.retry import retry_after_seconds
 from service.errors import FieldError, InvalidError, PodledgerError, UnavailableError, WarningMessage, quoted
 
@@ -19,7 +18,6 @@ T = TypeVar("T")
 QueryString = Mapping[str, str | int | None]  # a parameter that is None is left out
 
 DEFAULT_URL = "http://127.0.0.1:8080"
-LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 TIMEOUT_SECONDS = 180
 TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
 
@@ -67,6 +65,22 @@ class SnapshotReply(Struct, frozen=True):
     presumed_gone: int
 
 
+class UsageReply(Struct, frozen=True):
+    containers: int
+    unmatched: int
+
+
+class UsageProgressReply(Struct, frozen=True):
+    imported: list[tuple[int, int]]
+    observed: list[tuple[int, int]]
+    is_collected: bool
+    label_keys: list[str]
+
+
+class UndoReply(Struct, frozen=True):
+    pods: int
+
+
 class _ErrorReply(Struct):
     errors: list[FieldError]
 
@@ -90,6 +104,27 @@ class ServiceClient:
         """Ends the pods, and the other objects, that the lists in the body miss."""
         return self._post("/v1/snapshots", query, body, SnapshotReply)
 
+    def store_usage(self, cluster: str, source: str, body: bytes) -> UsageReply:
+        return self._post(f"/v1/clusters/{cluster}/usage", {"source": source}, body, UsageReply)
+
+    def usage_progress(self, cluster: str) -> UsageProgressReply:
+        """A cluster that is not stored yet has none."""
+        try:
+            return self._receipt(self._request("GET", f"/v1/clusters/{cluster}/usage", {}), UsageProgressReply)
+        except RefusedError as refusal:
+            if refusal.status != 404:
+                raise
+            return UsageProgressReply([], [], is_collected=False, label_keys=[])
+
+    def close_import(self, cluster: str) -> None:
+        self._request("POST", f"/v1/clusters/{cluster}/import/close", {})
+
+    def undo_import(self, cluster: str) -> UndoReply:
+        return self._receipt(self._request("DELETE", f"/v1/clusters/{cluster}/import", {}), UndoReply)
+
+    def get_text(self, path: str, query: QueryString) -> bytes:
+        return self._request("GET", path, query).data
+
     def get_csv(self, path: str, query: QueryString) -> tuple[bytes, list[str]]:
         """Gives the file, and the warnings that came with it."""
         response = self._request("GET", path, {**query, "format": "csv"})
@@ -99,7 +134,10 @@ class ServiceClient:
         return self._decode(self._request("GET", path, query).data)
 
     def _post(self, path: str, query: QueryString, body: bytes, receipt_type: type[T]) -> T:
-        reply = self._decode(self._request("POST", path, query, body).data)
+        return self._receipt(self._request("POST", path, query, body), receipt_type)
+
+    def _receipt(self, response: urllib3.BaseHTTPResponse, receipt_type: type[T]) -> T:
+        reply = self._decode(response.data)
         try:
             return msgspec.convert(reply, receipt_type)
         except msgspec.ValidationError:
@@ -118,7 +156,7 @@ class ServiceClient:
         parameters = urlencode({name: value for name, value in query.items() if value is not None})
         body_headers = {} if body is None else {"Content-Encoding": "gzip", "Content-Type": "application/json"}
         try:
-            manager = _new_pool_manager(self.url)
+            manager = new_pool_manager(self.url)
             # No connection is kept: an idle one may be closed by the server, or silently dropped by a NAT.
             with closing(manager.connection_from_url(self.url)):
                 response = manager.request(
@@ -131,7 +169,7 @@ class ServiceClient:
                     redirect=False,  # it would carry the token elsewhere, or turn a POST into a GET
                 )
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise ServiceUnavailableError(f"cannot reach podledger at {self.url}: {_root_cause(error)}") from None
+            raise ServiceUnavailableError(f"cannot reach podledger at {self.url}: {root_cause(error)}") from None
         if not 200 <= response.status < 300:
             raise self._error_of(response)
         return response
@@ -148,42 +186,9 @@ class ServiceClient:
         return RefusedError(status, errors)
 
 
-class Proxy(NamedTuple):
-    url: str
-    credentials: str | None  # user:password, kept out of the URL because errors quote that
-
-
-def proxy_for(url: str) -> Proxy | None:
-    """Finds the proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY give a URL. Loopback never gets one."""
-    target = urlsplit(url)
-    setting = getproxies().get(target.scheme)
-    if not setting or target.hostname in LOOPBACK_HOSTS or proxy_bypass(target.netloc):
-        return None
-    scheme, _, address = setting.rpartition("://")
-    credentials, _, host = address.rpartition("@")
-    if not scheme or target.scheme == "https":  # as in urllib, a tunnel is opened in plain HTTP
-        scheme = "http"
-    return Proxy(f"{scheme}://{host}", unquote(credentials) or None)
-
-
-def _new_pool_manager(url: str) -> urllib3.PoolManager:
-    # Python's own context trusts the system's CAs, or SSL_CERT_FILE.
-    tls = ssl.create_default_context() if urlsplit(url).scheme == "https" else None
-    if (proxy := proxy_for(url)) is None:
-        return urllib3.PoolManager(ssl_context=tls)
-    headers = urllib3.make_headers(proxy_basic_auth=proxy.credentials, proxy_basic_auth_encoding="utf-8")
-    return urllib3.ProxyManager(proxy.url, proxy_headers=headers, ssl_context=tls)
-
-
 def _is_service_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.username
     except ValueError:
         return False
-
-
-def _root_cause(error: BaseException) -> BaseException:
-    """Unwraps urllib3's errors down to the system's, such as "Connection refused", which says it best."""
-    inner = next((argument for argument in error.args if isinstance(argument, Exception)), error.__cause__)
-    return _root_cause(inner) if inner and isinstance(error, urllib3.exceptions.HTTPError) else error

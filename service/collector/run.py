@@ -22,7 +22,9 @@ from service.collector.object_watchers import (
 )
 from service.collector.refused_snapshot import send_or_replace
 from service.collector.sender import Sender
+from service.collector.usage import send_usage, send_usage_forever
 from service.collector.watchers import PodWatcher, Watcher
+from service.prometheus.reader import SeriesReader
 
 LIST_ATTEMPTS = 3
 CLUSTER_OBJECT_WATCH_SECONDS = 300
@@ -41,6 +43,7 @@ class CollectorOptions:
     buffer_bytes: int
     heartbeat_seconds: int
     redact_commands: bool
+    prometheus: SeriesReader | None = None
 
 
 class _Watchers(NamedTuple):
@@ -77,6 +80,8 @@ def collect_once(api: ApiServer, client: ServiceClient, options: CollectorOption
             if not is_denial(error):
                 raise
             optional.on_denial(error, send)
+    if options.prometheus:
+        send_usage(options.prometheus, client, options.cluster, int(time.time()))
 
 
 def collect_until_interrupted(api: ApiServer, client: ServiceClient, options: CollectorOptions) -> bool:
@@ -94,6 +99,8 @@ def collect_until_interrupted(api: ApiServer, client: ServiceClient, options: Co
         _start_thread(partial(watchers.pods.run, buffer, options.heartbeat_seconds), crashed)
         for other in watchers.after_pods:
             _start_thread(partial(other.run, buffer, CLUSTER_OBJECT_WATCH_SECONDS), crashed)
+        if options.prometheus:
+            _start_thread(partial(send_usage_forever, options.prometheus, client, options.cluster), crashed)
         crashed.wait()
     except KeyboardInterrupt:
         pass

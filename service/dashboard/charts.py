@@ -1,18 +1,19 @@
 """Charts of a report over time. static/charts.js draws them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 from service.api.request_context import context
 from service.dashboard.groups import NO_SUMS, group_note, group_title
 from service.dashboard.units import Number, display_unit, figure, hours, level, shown_resources
 from service.history.coverage import joined
-from service.history.holds import DAY
+from service.history.holds import DAY, HOUR
 from service.reports.results import Report, ReportRow
 from service.reports.series import Series
+from service.reports.usage import next_hour
 from service.reports.windows import Window
 
-Look = Literal["area", "bars", "stacked", "rest", "peak", "limit"]
+Look = Literal["area", "bars", "stacked", "rest", "peak", "limit", "usage"]
 
 
 class Mark(TypedDict):
@@ -87,7 +88,7 @@ class ChartMaker:
             lines = [self.line("Average", "area", [_average(row, name) for row in rows]), *self._peak(name)]
             if any(limits := [level(name, row.resources.get(name, NO_SUMS).limit, row.seconds) for row in rows]):
                 lines.append(self.line("Limit", "limit", limits))
-            return self._of_resource(name, lines)
+            return self._of_resource(name, [*lines, *self._usage(name, _average_usage)])
 
         return list(map(chart, shown_resources(self.report.total.resources)))
 
@@ -97,8 +98,8 @@ class ChartMaker:
         def chart(name: str) -> Chart:
             unit, rows = display_unit(name), (self.report.total, *self.series.total)
             total, *values = (hours(name, row.resources.get(name, NO_SUMS).request) for row in rows)
-            line = self.line("Reserved", "bars", values)
-            return self.chart(f"{unit.title} reserved", unit.hours, f"{figure(total)} {unit.hours} in all", [line])
+            lines = [self.line("Reserved", "bars", values), *self._usage(name, _usage_hours)]
+            return self.chart(f"{unit.title} reserved", unit.hours, f"{figure(total)} {unit.hours} in all", lines)
 
         return list(map(chart, shown_resources(self.report.total.resources)))
 
@@ -120,6 +121,13 @@ class ChartMaker:
         levels = (None if peak is None else level(name, peak) for peak in peaks)
         return [self.line("Peak", "peak", levels)] if any(peaks) else []
 
+    def _usage(self, name: str, of: Callable[[ReportRow, str], Number | None]) -> list[Line]:
+        values: list[Number | None] = []
+        for row in self.series.total:  # where a gap cuts an hour, its first part has all of its usage
+            is_rest_of_hour = values and next_hour(row.start) >= row.start + row.seconds
+            values.append(values[-1] if is_rest_of_hour else of(row, name))
+        return [] if all(each is None for each in values) else [self.line("Used", "usage", values)]
+
     def _is_known(self, bucket: ReportRow) -> bool:
         """False for the future, for the time since the last heartbeat, and for a gap in which no pod is known."""
         now, as_of = context().now, self.report.as_of
@@ -130,3 +138,16 @@ class ChartMaker:
 
 def _average(row: ReportRow, resource: str) -> Number:
     return level(resource, row.resources.get(resource, NO_SUMS).request, row.seconds)
+
+
+def _average_usage(row: ReportRow, resource: str) -> Number | None:
+    """Over the part of the bucket that was measured, so that a hole in the series is not drawn as less usage."""
+    sums = row.resources.get(resource, NO_SUMS)
+    if sums.efficiency is not None:
+        return sums.efficiency * _average(row, resource)
+    return None if sums.usage is None else level(resource, sums.usage, max(row.seconds, HOUR))
+
+
+def _usage_hours(row: ReportRow, resource: str) -> Number | None:
+    usage = row.resources.get(resource, NO_SUMS).usage
+    return None if usage is None else hours(resource, usage)

@@ -83,7 +83,7 @@ class Form:
         unseen = (
             name for name in known if self.values.get(name) and name not in (*NEVER_SHOWN, *(f.name for f in own))
         )
-        self.fields = [*own, *(Field(name, LABELS.get(name, name.capitalize())) for name in unseen)]
+        self.fields = [*own, *(Field(name, LABELS.get(name, name.replace("_", " ").capitalize())) for name in unseen)]
         try:
             self.arguments = schema.load(MultiDict({name: self.values.get(name, "") for name in known}))
         except ValidationError as error:

@@ -6,17 +6,30 @@ import sysconfig
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from flask import render_template, request
+from flask import g, render_template, request
 
 from service.api.access import is_loopback
 from service.api.request_context import context
 
 
 def getting_started() -> str:
-    grant = context().grant
-    cluster = shlex.quote(grant.clusters[0] if grant.clusters else "prod")
-    target = f"--cluster {cluster} --url {shlex.quote(request.url_root.rstrip('/'))}"
-    return render_template("getting-started.html", grant=grant, program=_program(), target=target)
+    commands = {"program": _program(), "target": _target(), "import_command": import_command()}
+    return render_template("getting-started.html", grant=context().grant, **commands)
+
+
+def import_command() -> str:
+    return f"{_program()} import prometheus --prometheus http://127.0.0.1:9090 --from 14d {_target()}"
+
+
+def _target() -> str:
+    """Names a cluster that is stored or that the token allows, if there is one."""
+    names = [
+        request.args.get("cluster"),
+        *(each.name for each in g.get("clusters", ())),
+        *(context().grant.clusters or ()),
+    ]
+    cluster = next(filter(None, names), "prod")
+    return f"--cluster {shlex.quote(cluster)} --url {shlex.quote(request.url_root.rstrip('/'))}"
 
 
 def _program() -> str:

@@ -15,8 +15,9 @@ def tiles(report: Report) -> Iterator[Tile]:
     elif total.cost is not None:
         yield cost_tile("Cost", total.cost, report.currency)
     for name in shown_resources(total.resources):
-        unit = display_unit(name)
-        yield Tile(unit.title, figure(hours(name, total.resources.get(name, NO_SUMS).request)), unit.hours)
+        unit, sums = display_unit(name), total.resources.get(name, NO_SUMS)
+        used = "" if sums.efficiency is None else f"{figure(100 * sums.efficiency)}% used, of what was measured"
+        yield Tile(unit.title, figure(hours(name, sums.request)), unit.hours, used)
 
 
 def cost_tile(title: str, cost: Number, currency: str | None, detail: str = "") -> Tile:

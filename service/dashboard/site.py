@@ -13,6 +13,7 @@ from service.dashboard.pages import (
     overview,
     pod,
     quotas,
+    rightsizing,
     statement,
     unbounded,
     workload,
@@ -24,6 +25,7 @@ MENU = {
     "capacity": "Capacity",
     "nodes": "Nodes",
     "quotas": "Quotas",
+    "rightsizing": "Right-sizing",
     "unbounded": "Unbounded",
     "calculator": "Calculator",
 }
@@ -34,6 +36,7 @@ blueprint.add_url_rule("/bill", view_func=bill.bill)
 blueprint.add_url_rule("/statements/<name>", view_func=statement.statement)
 blueprint.add_url_rule("/capacity", view_func=capacity.capacity)
 blueprint.add_url_rule("/quotas", view_func=quotas.quotas)
+blueprint.add_url_rule("/rightsizing", view_func=rightsizing.rightsizing)
 blueprint.add_url_rule("/unbounded", view_func=unbounded.unbounded)
 blueprint.add_url_rule("/workloads/<cluster>/<namespace>/<kind>/<path:name>", view_func=workload.workload)
 blueprint.add_url_rule("/pods/<int:item_id>", view_func=pod.pod)

@@ -1,17 +1,25 @@
 """Which workloads and pods a listing or a report covers."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Text, case, cast, select
 
 from service.db.labels import Label, LabelKind, matches
-from service.db.tables import clusters, nodes, workloads
+from service.db.tables import clusters, label_sets, nodes, workloads
 from service.kube.selectors import Requirement
 
 NameFilter = tuple[str, ...] | None
 """None is any name. An empty tuple is none at all."""
 
 Selector = tuple[Requirement, ...]
+
+Origin = Literal["observed", "declared", "imported"]
+
+
+def origin(declared: ColumnElement[bool]) -> ColumnElement[str]:
+    """Gives the Origin of rows that are joined to `label_sets`."""
+    return cast(case((declared, "declared"), (label_sets.c.imported, "imported"), else_="observed"), Text)
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,13 +73,17 @@ def length_class(hold: Hold) -> int:
 
 
 def held_at(time: int) -> ColumnElement[bool]:
-    """Finds the holds of one moment, in a form that the indexes by cluster answer."""
+    return held_between(time, time + 1)
+
+
+def held_between(start: int, end: int) -> ColumnElement[bool]:
+    """Finds the holds that overlap a short interval, in a form that the indexes by cluster answer."""
     ends = (
-        (h.length_class == number) & (h.end_at <= time + length) & rolled_up
+        (h.length_class == number) & (h.end_at < end + length) & rolled_up
         for number, length in enumerate(CLASS_LENGTHS)
         for rolled_up in (h.rolled_up, ~h.rolled_up)
     )
-    return or_(*(each & (h.end_at > time) for each in ends)) & (h.start_at <= time)
+    return or_(*(each & (h.end_at > start) for each in ends)) & (h.start_at < end)
 
 
 def of_items(connection: Connection, cluster_id: int, item_ids: Collection[int]) -> list[StoredHold]:

@@ -49,17 +49,26 @@ def advance(
 
 
 def extend_coverage(
-    connection: Connection, cluster_id: int, names: NameFilter, times: Collection[int], gap_seconds: int
+    connection: Connection,
+    cluster_id: int,
+    names: NameFilter,
+    times: Collection[int],
+    gap_seconds: int,
+    *,
+    imported: bool,
 ) -> None:
     """Notes that the namespaces, or with None the whole cluster, were heard of at these times."""
     heard, scopes = joined(((time, time) for time in times), gap_seconds), (WHOLE_CLUSTER,) if names is None else names
     near = c.end_at >= heard[0][0] - gap_seconds, c.start_at <= heard[-1][1] + gap_seconds
-    taken = delete(covered_intervals).where(c.cluster_id == cluster_id, c.namespace.in_(scopes), *near)
+    own = c.cluster_id == cluster_id, c.namespace.in_(scopes), c.imported == imported
+    taken = delete(covered_intervals).where(*own, *near)
     by_scope = {scope: [*heard] for scope in scopes}
     for scope, start, end in connection.execute(taken.returning(c.namespace, c.start_at, c.end_at)):
         by_scope[scope].append((start, end))
-    rows = [(cluster_id, scope, *each) for scope, some in by_scope.items() for each in joined(some, gap_seconds)]
-    bulk.copy(connection, (c.cluster_id, c.namespace, c.start_at, c.end_at), rows)
+    rows = [
+        (cluster_id, imported, scope, *each) for scope, some in by_scope.items() for each in joined(some, gap_seconds)
+    ]
+    bulk.copy(connection, (c.cluster_id, c.imported, c.namespace, c.start_at, c.end_at), rows)
 
 
 def matching(connection: Connection, clusters: Iterable[ClusterRow], names: NameFilter) -> list[ObservedScope]:
@@ -101,17 +110,30 @@ def namespace_ids_of(connection: Connection, workload_ids: Collection[int]) -> d
 
 
 def intervals(
-    connection: Connection, scopes: Collection[ObservedScope], start: int, end: int
+    connection: Connection, scopes: Collection[ObservedScope], start: int, end: int, sources: NameFilter = None
 ) -> dict[ObservedScope, list[Interval]]:
     """Gives each scope's covered intervals that touch the window. A namespace has its cluster's too."""
     as_json = cast(func.json_agg(func.json_build_array(c.start_at, c.end_at)), Text)
     query = select(c.cluster_id, c.namespace, as_json).where(*_rows_of(scopes), c.end_at >= start, c.start_at <= end)
+    if sources is not None:
+        query = query.where(c.imported.in_([each == "imported" for each in sources if each != "declared"]))
     found: dict[tuple[int, str | None], list[Interval]] = defaultdict(list)
     for cluster_id, namespace, text in connection.execute(query.group_by(c.cluster_id, c.namespace)) if scopes else ():
         found[cluster_id, namespace] = _decode_intervals(text)
     return {
         scope: found[scope.cluster.id, WHOLE_CLUSTER] + found[scope.cluster.id, scope.namespace] for scope in scopes
     }
+
+
+def imported_intervals(connection: Connection, cluster_ids: Collection[int]) -> list[Interval]:
+    query = select(c.start_at, c.end_at).where(bulk.is_any(c.cluster_id, cluster_ids), c.imported)
+    return sorted((start, end) for start, end in connection.execute(query))
+
+
+def last_observed(connection: Connection, cluster_id: int) -> dict[str, int]:
+    """Gives the time at which each namespace, and WHOLE_CLUSTER, was last heard of other than by an import."""
+    query = select(c.namespace, func.max(c.end_at)).where(c.cluster_id == cluster_id, ~c.imported)
+    return dict(connection.execute(query.group_by(c.namespace)).all())
 
 
 def first_heard(connection: Connection, scopes: Collection[ObservedScope]) -> dict[ObservedScope, int]:

@@ -93,7 +93,8 @@ def add(connection: Connection, cluster_id: int, changes: Collection[tuple[Hold,
 def change_nodes(connection: Connection, cluster_id: int, new: ByNode) -> None:
     """Stores the nodes' intervals, and moves the holds that were rolled up under another state of their node."""
     old = node_intervals.of_nodes(connection, cluster_id, new)
-    moved = [(id_, min(times)) for id_ in new if (times := _times_of_change(old.get(id_, NEVER_SENT), new[id_]))]
+    changes = {id_: _times_of_change(old.get(id_, NEVER_SENT), new[id_] or NEVER_SENT) for id_ in new}
+    moved = [(id_, min(times)) for id_, times in changes.items() if times]
     given = bulk.unnest((h.node_id, h.end_at), moved)
     affected = h.cluster_id == cluster_id, h.node_id == given.c.node_id, h.end_at > given.c.end_at
     has_holds = moved and connection.scalar(select(h.item_id).where(*affected, h.rolled_up).limit(1))

@@ -128,6 +128,7 @@ label_sets = Table(
     _id("label_sets"),
     _cluster_id(),
     _required("workload_id", Integer),
+    _required("imported", Boolean, "Of pods that are known only from an import"),
     _required("digest", LargeBinary),
     _required("labels", JSONB),
     PrimaryKeyConstraint("id", "cluster_id"),
@@ -300,8 +301,9 @@ covered_intervals = Table(
     _required("start_at", BigInteger),
     _required("end_at", BigInteger),
     _cluster_id(),
+    _required("imported", Boolean),
     _required("namespace", Name, "Empty for the whole cluster"),
-    PrimaryKeyConstraint("cluster_id", "namespace", "end_at"),
+    PrimaryKeyConstraint("cluster_id", "namespace", "end_at", "imported"),
     comment="Runs of sightings, snapshots and heartbeats with no gap between them",
 )
 
@@ -339,6 +341,7 @@ cluster_objects = Table(
     Column("created_at", BigInteger),
     _cluster_id(),
     _required("declared", Boolean, "From a manifest"),
+    _required("imported", Boolean),
     _required("kind", Name),
     _required("namespace", Name),
     _required("name", Name),
@@ -390,6 +393,52 @@ node_intervals = Table(
     _required("present", Boolean, "False before its creation and after its deletion"),
     PrimaryKeyConstraint("node_id", "start_at", "cluster_id"),
     comment="Derived from cluster_objects. Those of a node that was sent cover all time",
+)
+
+usage_coverage = Table(
+    "usage_coverage",
+    metadata,
+    _required("start_at", BigInteger),
+    _required("end_at", BigInteger, "Less than an hour later if it was read while it lasted"),
+    _cluster_id(),
+    _required("imported", Boolean),
+    _required("has_samples", Boolean),
+    PrimaryKeyConstraint("cluster_id", "start_at", "imported"),
+    comment="The hours whose usage was sent",
+)
+
+usage_totals = Table(
+    "usage_totals",
+    metadata,
+    _required("day", BigInteger, "A midnight in UTC"),
+    _cluster_id(),
+    _required("workload_id", Integer),
+    _required("label_set_id", Integer),
+    _required("first_hour", SmallInteger, "Of the day, from 0"),
+    _required("last_hour", SmallInteger),
+    _required("container", Name, "Empty for init containers, and what else the pod formula adds"),
+    _required(
+        "running_totals",
+        ARRAY(BigInteger),
+        "Four after each hour: millicore-seconds used and requested, KiB-seconds used and requested",
+    ),
+    PrimaryKeyConstraint("cluster_id", "day", "workload_id", "label_set_id", "container"),
+    Index(None, "workload_id", "day"),
+    comment="What was used, and what was requested for the time that was measured",
+)
+
+usage_histograms = Table(
+    "usage_histograms",
+    metadata,
+    _required("day", BigInteger, "A midnight in UTC"),
+    _cluster_id(),
+    _required("workload_id", Integer),
+    _required("container", Name),
+    _required("whole_day", LargeBinary, "MessagePack of the sum of the hours"),
+    _required("hours", LargeBinary, "MessagePack in zstd"),
+    PrimaryKeyConstraint("cluster_id", "day", "workload_id", "container"),
+    Index(None, "workload_id", "day"),
+    comment="How each container's usage was distributed, over all pods of its workload",
 )
 
 price_rules = Table(

@@ -10,8 +10,10 @@ from service.demo import fleet
 from service.demo.events import events_of
 from service.demo.model import Json
 from service.demo.period import Period
+from service.demo.usage import usage_batches
 from service.ingest.options import IngestOptions
 from service.ingest.pipeline import ingest
+from service.ingest.usage import store_usage
 from service.inventory.clusters import list_clusters
 from service.json_codec import to_json
 from service.maintenance.removal import forget_cluster
@@ -30,7 +32,10 @@ def fill_demo(context: Context, *, with_price_rules: bool) -> None:
     for cluster in fleet.clusters(period):
         if cluster.name in stored:
             forget_cluster(context, cluster.name)
-        _send(context, cluster.name, events_of(cluster, period), since=period.start)
+        events = list(events_of(cluster, period))
+        _send(context, cluster.name, events, since=period.start)
+        for batch in usage_batches(events, period):
+            store_usage(context, cluster.name, batch, imported=False)
     put_prices(context, price_list_of(fleet.price_list(period)) if with_price_rules else PriceList(None, []))
     context.database.analyze()
 

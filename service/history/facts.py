@@ -65,6 +65,8 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     containers_finished: ContainersFinished | None = None  # the first
     listed_at: int = 0  # the last complete snapshot before `finish`. Looked up anew whenever the end depends on it
     accepted: Shown | None = None  # the first unfinished sighting that had a startTime and no PodScheduled
+    imported: bool = False  # every sighting came from an import
+    imported_end: int = 0  # where its series ended
 
     def add(self, sighting: Sighting, lifecycle: Lifecycle, deleted: bool) -> bool:
         """Adds what one sighting showed. True if that is now the pod's latest state."""
@@ -160,6 +162,10 @@ class PodFacts(Struct, array_like=True, omit_defaults=True, gc=False):
     @property
     def end_depends_on_last_seen(self) -> bool:
         return bool(self.finish and self.unfinished and self._containers_end() is None)
+
+    def presumed_gone_at(self, missed_at: int | None) -> int:
+        """Gives the end of its series, unless it was seen later or the snapshot that missed it came earlier."""
+        return min(missed_at or FOREVER, self.imported_end if self.imported_end >= self.last_seen > 0 else FOREVER)
 
     def end(self, gone_at: int | None) -> int:
         """When the pod ended. `gone_at` is the first complete snapshot after the last sighting, or FOREVER."""

@@ -56,6 +56,22 @@ def with_sightings(runs: Iterable[Run], sightings: Iterable[Run]) -> list[Run]:
     return joined
 
 
+def with_imports_settled(kind: str, runs: Sequence[Run]) -> list[Run]:
+    """Drops what was imported of the time that the object was observed, and imported ends that it outlived."""
+    if not any(run.state.imported for run in runs):
+        return list(runs)
+    observed = next((r for r in runs if not (r.state.imported or r.state.declared or r.state.is_gone)), None)
+    cutoff = FOREVER if observed is None else observed.time if kind == RESOURCE_QUOTA else _start(kind, observed, None)
+    single = [Run(*order, run.state) for run in runs for order in ((run.time, run.version), *run.repeats)]
+    last_seen = {run.state.created: run.time for run in single if run.state.imported and not run.state.is_gone}
+
+    def stands(run: Run) -> bool:
+        outlived = run.state.is_gone and run.time < last_seen.get(run.state.created, 0)
+        return not run.state.imported or (run.time < cutoff and not outlived)
+
+    return with_sightings((), filter(stands, single))
+
+
 def with_list(runs: Sequence[Run], time: int, *, listed: bool) -> list[Run]:
     """Adds what a complete list of the object's kind says: that it was still there, or that it was gone."""
     earlier = [run for run in runs if run.time <= time]

@@ -84,7 +84,7 @@ def note_first_pods(connection: Connection, cluster: ClusterRow, first_pods: Map
         time = func.jsonb_extract_path_text(literal(earlier, JSONB), cast(w.id, Text))
         changed = update(workloads).where(own, bulk.is_any(w.id, earlier))
         connection.execute(changed.values(first_observed_at=cast(time, BigInteger)))
-        _replace_holds(connection, cluster, earlier)
+        replace_holds(connection, cluster, earlier)
 
 
 def _record(connection: Connection, cluster: ClusterRow, made: Sequence[tuple[int, Declaration]]) -> None:
@@ -100,10 +100,10 @@ def _record(connection: Connection, cluster: ClusterRow, made: Sequence[tuple[in
     bulk.delete_by_key(connection, cluster.id, KEY, retirements | rows.keys())
     values = [(cluster.id, workload_id, retired, *each) for (workload_id, _, retired), each in rows.items()]
     bulk.copy(connection, (d.cluster_id, d.workload_id, d.retired, *d[Declaration._fields]), values)
-    _replace_holds(connection, cluster, since)
+    replace_holds(connection, cluster, since)
 
 
-def _replace_holds(connection: Connection, cluster: ClusterRow, since: Mapping[int, int]) -> None:
+def replace_holds(connection: Connection, cluster: ClusterRow, since: Mapping[int, int]) -> None:
     """Makes the declared holds agree with the declarations, after a change at each workload's time."""
     starts, expected = holds_since(connection, cluster.id, since)
     if not starts:

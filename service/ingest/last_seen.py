@@ -86,11 +86,10 @@ def apply_later_snapshots(connection: Connection, cluster: ClusterRow, pods: Ite
     if late := {(pod.workload_id, pod.facts.last_seen) for pod in undecided if pod.facts.last_seen < latest_snapshot}:
         given = bulk.unnest((items.c.workload_id, items.c.last_seen), late)
         first = func.least(*_in_both_scopes(func.min(snapshots.c.time), snapshots.c.time > given.c.last_seen))
-        query = select(given, first).join(workloads, workloads.c.id == given.c.workload_id)
-        query = query.where(workloads.c.cluster_id == cluster.id)
+        query = select(given, first).join(workloads, _is_workload(cluster.id, given.c.workload_id))
         missed_at = {(workload_id, seen_at): time for workload_id, seen_at, time in connection.execute(query).all()}
     for pod in undecided:
-        pod.gone_at = missed_at.get((pod.workload_id, pod.facts.last_seen)) or FOREVER
+        pod.gone_at = pod.facts.presumed_gone_at(missed_at.get((pod.workload_id, pod.facts.last_seen)))
 
 
 def note_last_unfinished(connection: Connection, cluster_id: int, pods: Iterable[PodRow]) -> None:
@@ -112,8 +111,8 @@ def _find_last_snapshots(connection: Connection, cluster_id: int, pods: Iterable
     finishes = [(pod, (pod.workload_id, pod.facts.finish.time)) for pod in pods if pod.facts.finish]
     given = bulk.unnest((items.c.workload_id, snapshots.c.time), {key for _, key in finishes})
     latest = func.greatest(*_in_both_scopes(func.max(snapshots.c.time), snapshots.c.time < given.c.time))
-    query = select(given, latest).join(workloads, workloads.c.id == given.c.workload_id)
-    rows = connection.execute(query.where(workloads.c.cluster_id == cluster_id))
+    query = select(given, latest).join(workloads, _is_workload(cluster_id, given.c.workload_id))
+    rows = connection.execute(query)
     listed_at = {(workload_id, time): listed for workload_id, time, listed in rows}
     for pod, key in finishes:
         pod.facts.listed_at = listed_at[key] or 0
@@ -175,3 +174,7 @@ def take_pending_uids(connection: Connection, cluster_id: int, namespaces: Mappi
     taken = delete(pending_uids).where(p.cluster_id == cluster_id, bulk.is_any(p.uid, namespaces))
     rows = connection.execute(taken.returning(p.uid, p.namespace, p.time))
     return [(uid, time) for uid, scope, time in rows if scope in (WHOLE_CLUSTER, namespaces[uid])]
+
+
+def _is_workload(cluster_id: int, workload_id: ColumnElement[int]) -> ColumnElement[bool]:
+    return (workloads.c.cluster_id == cluster_id) & (workloads.c.id == workload_id)

@@ -35,11 +35,19 @@ def remember(
         since |= {key: min(each.time, since.get(key, each.time)) for key in keys}
 
     old = cluster_objects.runs_of(connection, cluster_id, since)
-    new = {key: objects.with_sightings(old[key], sightings.get(key, ())) for key in since}
+    new = {
+        key: objects.with_imports_settled(key.kind, objects.with_sightings(old[key], sightings.get(key, ())))
+        for key in since
+    }
     _apply_later_lists(connection, cluster_id, old, new, sightings)
     for each, keys in zip(complete, judged, strict=True):
         new |= {key: objects.with_list(new[key], each.time, listed=key in each.keys) for key in keys}
         _store_list(connection, cluster_id, each, awaited=each.keys - keys)
+    replace(connection, cluster_id, old, new)
+
+
+def replace(connection: Connection, cluster_id: int, old: Histories, new: Histories) -> None:
+    """Writes the histories that changed, with what is derived from them."""
     changed = {key: runs for key, runs in new.items() if runs != old[key]}
     cluster_objects.replace_runs(connection, cluster_id, old, changed)
     _update_nodes(connection, cluster_id, old, changed)
@@ -91,7 +99,7 @@ def _apply_later_lists(
 
 def _update_nodes(connection: Connection, cluster_id: int, old: Histories, new: Histories) -> None:
     by_name = {
-        key.name: intervals
+        key.name: intervals if runs else []  # as for a node that was never sent
         for key, runs in new.items()
         if key.kind == NODE and (intervals := objects.node_intervals(runs)) != objects.node_intervals(old[key])
     }

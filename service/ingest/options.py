@@ -28,6 +28,7 @@ class IngestOptions:
     complete: Literal["cluster", "namespace"] | None = None
     allow_empty: bool = False
     scope: Literal["cluster", "namespace"] | None = None  # what the sender watches
+    imported: bool = False
     redact_commands: bool = False  # the service's setting, which no sender can change
 
     @property
@@ -49,11 +50,11 @@ class IngestOptions:
         return self.namespace if self.scope == "namespace" else self.snapshot_namespace()
 
 
-def checked_time(time: int | None, now: int) -> int:
+def checked_time(time: int | None, now: int, field: str = "observed_at") -> int:
     """The time, or now if there is none. Refuses one that is in the future."""
     if time is not None and time > now + MAX_AHEAD:
         ahead = f"{format_time(time)} is over 5 minutes ahead of the server's clock, {format_time(now)}"
-        raise InvalidError(f"{ahead}: check the sender's clock and time zone", "observed_at")
+        raise InvalidError(f"{ahead}: check the sender's clock and time zone", field)
     return now if time is None else time
 
 

@@ -12,7 +12,7 @@ from service.calculator.calculator import Calculator
 from service.db import cluster_objects, clusters, observed_scopes
 from service.errors import FieldError, InvalidError, WarningMessage
 from service.history.snapshots import PARAMETERS, UNREADABLE_UID, ObjectList, SnapshotUids, StaleDumpCheck, lacks_uid
-from service.ingest import known_pods, token_checks
+from service.ingest import imports, known_pods, token_checks
 from service.ingest.compute import add_records
 from service.ingest.known_pods import KnownPod
 from service.ingest.options import IngestOptions, checked_time, time_of, watched_namespaces
@@ -24,7 +24,7 @@ from service.ingest.write import WriteResult, write
 from service.kube.breakdown import BreakdownOptions
 from service.kube.cluster_objects import RESOURCE_QUOTA, ClusterObject
 from service.kube.times import as_datetime, optional_datetime
-from service.parsing.cluster_objects import read_cluster_object
+from service.parsing.cluster_objects import as_imported, read_cluster_object
 from service.parsing.contents import DocumentErrors, nothing_stored, sort_documents
 from service.parsing.documents import Document, ParsedBody
 from service.parsing.manifests import has_pods, is_storable
@@ -100,6 +100,8 @@ def store_one(context: Context, parsed: ParsedBody, options: IngestOptions) -> t
 
 def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, must_store: bool = False) -> IngestResult:
     token_checks.require_own_documents(context.grant, parsed.documents, options)
+    if options.imported:
+        imports.check_batch(context.grant, parsed.documents, options)
     time, errors = checked_time(options.observed_at, context.now), DocumentErrors()
 
     # Sort: what each document is, and when it was seen.
@@ -112,7 +114,7 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, must
     remembered = Counter(found.key.kind for found, _ in writes.cluster_objects)
     warnings = _out_of_reach(len(contents.cluster_objects) - len(own))
     writes.namespaces = watched_namespaces(context.grant, options, contents.with_pods)
-    writes.gap_seconds = context.gap_seconds
+    writes.gap_seconds, writes.imported = context.gap_seconds, options.imported
     with_pods = _with_times(contents.with_pods, time, context.now, errors)
 
     # Compute, for the pods that are new or have changed. This is the slow part, so it comes before the lock.
@@ -122,7 +124,7 @@ def _store(context: Context, parsed: ParsedBody, options: IngestOptions, *, must
 
     def compute(documents: list[SeenDocument], known: Mapping[str, KnownPod]) -> list[SeenDocument]:
         """Adds the records of the documents that tell something new to `writes`, and gives the others."""
-        unchanged, changed = _split_unchanged(documents, known)
+        unchanged, changed = _split_unchanged(documents, {} if options.imported else known)
         not_stored = add_records(
             writes,
             changed,
@@ -220,7 +222,7 @@ def _add_objects(
     for document, time in documents:
         try:
             if found := read_cluster_object(document, options.defaults.namespace):
-                writes.cluster_objects.append((found, time))
+                writes.cluster_objects.append((as_imported(found, document) if options.imported else found, time))
         except InvalidError as error:
             errors.add(document, error)
 
@@ -277,7 +279,7 @@ def _as_of(connection: Connection, cluster: clusters.ClusterRow | None, writes: 
 
 
 def _stale_dump(parsed: ParsedBody, writes: PendingWrites, options: IngestOptions, now: int) -> list[WarningMessage]:
-    if options.observed_at is not None:
+    if options.observed_at is not None or options.imported:
         return []
     check = StaleDumpCheck(now, PARAMETERS)
     for document in filter(has_pods, parsed.documents):

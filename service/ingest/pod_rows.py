@@ -41,15 +41,27 @@ class PodRow(Struct, gc=False):
         pod.facts.add_repeat(repeated_at or 0)
         return pod
 
-    def add_sighting(self, pod: ObservedPod, ids: RowIds, node_id: int | None) -> None:
+    def add_sighting(self, pod: ObservedPod, ids: RowIds, node_id: int | None, *, imported: bool) -> None:
+        """An imported sighting must not be of a pod that was observed."""
+        if self.facts.imported and not imported:  # what was observed replaces all that was imported
+            self.facts, self.gone_at = PodFacts([], counts_from=self.facts.counts_from), None
+            self.node_id, self.stamped_at = None, 0
+        self.facts.imported = imported
+        if imported and pod.deleted:  # a series can come back, so its end is not final
+            self.add_imported_end(pod.time)
         version = NO_VERSION if pod.version is None else pod.version
         sighting = Sighting(pod.time, version, ids.label_set, ids.starting_size, ids.steady_size)
-        if self.facts.add(sighting, pod.lifecycle, pod.deleted):
+        if self.facts.add(sighting, pod.lifecycle, pod.deleted and not imported):
             self.name, self.node_id = pod.name, node_id or self.node_id
             self.workload_id, self.label_set_id = ids.workload, ids.label_set
             self.template_id, self.body = ids.template.id, ids.template.pack(pod.text, pod.name, pod.uid)
         self.node_id = self.node_id or node_id
         self.stamped_at = max(self.stamped_at, pod.lifecycle.newest)
+
+    def add_imported_end(self, time: int) -> None:
+        """Leaves `gone_at` for `apply_later_snapshots` to decide."""
+        if time >= self.facts.last_seen and not self.facts.has_ended:
+            self.facts.imported_end, self.gone_at = time, None
 
     def holds(self) -> list[Hold]:
         return self.facts.holds(self.id, self.node_id, self.gone_at)
@@ -76,7 +88,9 @@ class PodRows:
         self.by_uid: dict[str, PodRow] = {}
 
     def load(self, ids: Iterable[int]) -> list[PodRow]:
-        rows = bulk.look_up(self._connection, self._cluster.id, [items.c.id], [(id_,) for id_ in ids], COLUMNS)
+        """Gives those of the pods that were not loaded before."""
+        keys = [(id_,) for id_ in ids if id_ not in self._loaded_values]
+        rows = bulk.look_up(self._connection, self._cluster.id, [items.c.id], keys, COLUMNS)
         pods = list(map(PodRow.from_values, rows))
         self._loaded_values |= {pod.id: pod.values() for pod in pods}
         self._template_ids |= {pod.template_id for pod in pods}

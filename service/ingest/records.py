@@ -78,6 +78,7 @@ class PendingWrites:
     snapshot: Snapshot | None = None
     namespaces: NameFilter = None  # all that the sender watches, or None for the whole cluster
     gap_seconds: int = DEFAULT_GAP_SECONDS
+    imported: bool = False
 
     def times_heard(self) -> set[int]:
         """Gives the times of the sightings, the heartbeats and the snapshot."""

@@ -24,15 +24,20 @@ class RowIds(NamedTuple):
     template: Template
 
 
-def find_or_create(connection: Connection, cluster_id: int, records: Sequence[Record]) -> list[RowIds]:
+def find_or_create(
+    connection: Connection, cluster_id: int, records: Sequence[Record], *, imported: bool
+) -> list[RowIds]:
     """Gives the ids of each record. Must run under the cluster's lock."""
     workload_ids = _workload_ids(connection, cluster_id, {record.workload for record in records})
 
-    label_digests = {labels: digest(labels.encode()) for labels in {record.labels for record in records}}
+    mark = b"imported" if imported else b""
+    label_digests = {labels: digest(mark + labels.encode()) for labels in {record.labels for record in records}}
     label_keys = [(workload_ids[record.workload], label_digests[record.labels]) for record in records]
-    label_rows: dict[Row, Row] = {key: (record.labels,) for key, record in zip(label_keys, records, strict=True)}
-    key = label_sets.c.workload_id, label_sets.c.digest
-    label_set_ids = shared_rows.cached_ids(connection, cluster_id, key, [label_sets.c.labels], label_rows)
+    label_rows: dict[Row, Row] = {
+        key: (record.labels, imported) for key, record in zip(label_keys, records, strict=True)
+    }
+    key, others = tuple(label_sets.c["workload_id", "digest"]), tuple(label_sets.c["labels", "imported"])
+    label_set_ids = shared_rows.cached_ids(connection, cluster_id, key, others, label_rows)
 
     size_rows: dict[Row, Row] = {
         (size.digest,): (size.amounts, size.containers, breakdown.shape_digest, breakdown.shape)

@@ -9,7 +9,7 @@ from service.db import observed_scopes, shared_rows
 from service.db.clusters import ClusterRow, clear_retirement
 from service.db.tables import namespaces, nodes
 from service.history.snapshots import Snapshot
-from service.ingest import declarations, last_seen, objects, pruned_pods, row_ids
+from service.ingest import declarations, imports, last_seen, objects, pruned_pods, row_ids
 from service.ingest.known_pods import KnownPod
 from service.ingest.pod_rows import PodRows
 from service.ingest.pruned_pods import PrunedPods
@@ -39,14 +39,16 @@ def write(
     if snapshot:
         snapshot = snapshot._replace(uids=snapshot.uids - pruned.left_out)
     cluster = _note_times_heard(connection, cluster, writes)
+    rows = PodRows(connection, cluster)
+    if writes.imported:
+        observed = imports.without_observed_pods(connection, cluster.id, rows, observed, known)
     last_seen.add_unchanged_batch(connection, cluster.id, writes.unchanged, snapshot)
     objects.remember(connection, cluster.id, writes.cluster_objects, writes.object_lists)
-    ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared])
+    ids = row_ids.find_or_create(connection, cluster.id, [*observed, *declared], imported=writes.imported)
     sightings = list(zip(observed, ids[: len(observed)], strict=True))
 
     item_ids = declarations.declare(connection, cluster, list(zip(declared, ids[len(observed) :], strict=True)))
-    rows = PodRows(connection, cluster)
-    created = _add_sightings(connection, cluster.id, rows, sightings, known)
+    created = _add_sightings(connection, cluster.id, rows, sightings, known, imported=writes.imported)
     if snapshot:
         _add_listed(connection, cluster.id, rows, snapshot, known)
     seen = list(rows.by_uid.values())
@@ -70,7 +72,7 @@ def _note_times_heard(connection: Connection, cluster: ClusterRow, writes: Pendi
     if not (times := writes.times_heard()):
         return cluster
     names = writes.namespaces
-    observed_scopes.extend_coverage(connection, cluster.id, names, times, writes.gap_seconds)
+    observed_scopes.extend_coverage(connection, cluster.id, names, times, writes.gap_seconds, imported=writes.imported)
     ids = None if names is None else shared_rows.by_name(connection, namespaces, cluster.id, names).values()
     return observed_scopes.advance(connection, cluster, ids, max(times))
 
@@ -81,6 +83,8 @@ def _add_sightings(
     rows: PodRows,
     sightings: Sequence[tuple[ObservedPod, RowIds]],
     known: Mapping[str, KnownPod],
+    *,
+    imported: bool,
 ) -> int:
     """Adds each sighting to its pod's facts, and gives the number of new pods."""
     uids = {pod.uid: pod.workload.namespace for pod, _ in sightings}
@@ -89,7 +93,7 @@ def _add_sightings(
     rows.create(new)
     node_ids = shared_rows.by_name(connection, nodes, cluster_id, {pod.node for pod, _ in sightings if pod.node})
     for pod, ids in sightings:
-        rows.by_uid[pod.uid].add_sighting(pod, ids, node_ids[pod.node] if pod.node else None)
+        rows.by_uid[pod.uid].add_sighting(pod, ids, node_ids[pod.node] if pod.node else None, imported=imported)
     for uid, time in last_seen.take_pending_uids(connection, cluster_id, new):
         rows.by_uid[uid].facts.add_listing(time)
     return len(new)

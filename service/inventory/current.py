@@ -1,5 +1,6 @@
 """What each workload is now: its live pods, its newest pod and its latest manifest."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from service.calculator.explanation import Explanation
-from service.db import bulk, item_texts
+from service.db import bulk, item_texts, sizes
 from service.db.holds import ROLLED_UP_OR_NOT
 from service.db.packing import unpack_uid
 from service.db.tables import declarations, holds, items, label_sets, refers_to, workloads
@@ -27,11 +28,13 @@ class WorkloadState(NamedTuple):
     pod: Explanation | None  # the newest, or else the latest manifest; with the replicas that the workload has now
     labels: dict[str, str]
     declared: Explanation | None  # None if never declared, or retired
+    imported: bool  # whether that pod is known only from an import
 
 
 class _Item(NamedTuple):
     explanation: Explanation
     labels: dict[str, str]
+    imported: bool
 
 
 def current_state(connection: Connection, workload_ids: Collection[int]) -> dict[int, WorkloadState]:
@@ -53,6 +56,20 @@ def current_state(connection: Connection, workload_ids: Collection[int]) -> dict
     }
 
 
+def live_requests(
+    connection: Connection, cluster_ids: Collection[int], workload_ids: Collection[int]
+) -> dict[int, Counter[str]]:
+    """Adds up what the live pods of each workload request, by resource, in millicores, bytes or units."""
+    query = select(w.id, h.size_id, func.count()).join_from(workloads, holds, OWN_HOLDS)
+    query = query.where(bulk.is_any(w.id, workload_ids), ~h.rolled_up, h.end_at == FOREVER)
+    rows = connection.execute(query.group_by(w.id, h.size_id)).all()
+    stored = sizes.by_id(connection, cluster_ids, {size_id for _, size_id, _ in rows})
+    found: dict[int, Counter[str]] = defaultdict(Counter)
+    for workload_id, size_id, pods in rows:
+        found[workload_id].update({name: pods * each.request for name, each in stored[size_id].amounts.items()})
+    return found
+
+
 def _shown_item() -> ColumnElement[int]:
     """Finds the id of the workload's pod that ends last; else of its newest pod; else of its latest manifest."""
     last_ends = (select(func.max(h.end_at)).where(OWN_HOLDS, h.rolled_up == each) for each in (False, True))
@@ -70,18 +87,20 @@ def _shown_item() -> ColumnElement[int]:
 
 
 def _items(connection: Connection, ids: Collection[int]) -> dict[int, _Item]:
-    query = select(i.id, i.template_id, i.body, i.name, i.uid, label_sets.c.labels).where(bulk.is_any(i.id, ids))
+    query = select(i.id, i.template_id, i.body, i.name, i.uid, *label_sets.c["labels", "imported"]).where(
+        bulk.is_any(i.id, ids)
+    )
     rows = connection.execute(query.join(label_sets, refers_to(items, i.label_set_id, label_sets))).all()
     templates = item_texts.by_id(connection, {row.template_id for row in rows})
     found = {}
     for row in rows:
         text = templates[row.template_id].unpack(row.body, row.name, row.uid and unpack_uid(row.uid))
-        found[row.id] = _Item(from_json(text.explanation, Explanation), row.labels)
+        found[row.id] = _Item(from_json(text.explanation, Explanation), row.labels, row.imported)
     return found
 
 
 def _state(observed: bool, live_pods: int, shown: _Item | None, declared: _Item | None) -> WorkloadState:
-    pod, labels = shown or (None, {})
+    pod, labels, imported = shown or (None, {}, False)
     if pod and (observed or not declared):
         pod = replace(pod, replicas=Replicas(live_pods, live_pods))
-    return WorkloadState(observed, live_pods, pod, labels, declared.explanation if declared else None)
+    return WorkloadState(observed, live_pods, pod, labels, declared.explanation if declared else None, imported)

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select
 
 from service.auth.context import Context
 from service.calculator.shapes import Shape
@@ -13,7 +13,17 @@ from service.db import observed_scopes
 from service.db.clusters import ClusterRow
 from service.db.filters import Filters
 from service.db.observed_scopes import ObservedScope
-from service.db.tables import holds, items, node_intervals, node_states, nodes, refers_to, sizes, workloads
+from service.db.tables import (
+    holds,
+    items,
+    node_intervals,
+    node_rollups,
+    node_states,
+    nodes,
+    refers_to,
+    sizes,
+    workloads,
+)
 from service.errors import InvalidError, NotFoundError, WarningMessage
 from service.history.coverage import gaps
 from service.inventory.clusters import find_cluster
@@ -155,6 +165,11 @@ def nodes_at(
         .where(n.cluster_id == cluster_id, *([] if only is None else [n.name == only]))
         .order_by(n.name)
     )
+    if only is None:  # a name stays after all that mentioned it was deleted
+        had_pods = (
+            select(each).where(refers_to(each, each.c.node_id, nodes)).exists() for each in (holds, node_rollups)
+        )
+        query = query.where(or_(i.present.is_not(None), *had_pods))
     if filters.namespaces is not None:
         joined = refers_to(holds, holds.c.node_id, nodes), refers_to(holds, holds.c.workload_id, workloads)
         query = query.where(select(holds.c.node_id).where(*joined, *filters.on_workloads()).exists())

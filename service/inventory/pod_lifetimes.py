@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from service.auth.context import Context
 from service.db import sizes
-from service.db.filters import Filters
+from service.db.filters import Filters, origin
 from service.db.holds import ROLLED_UP_OR_NOT
 from service.db.tables import holds, items, label_sets, nodes, refers_to
 from service.db.workloads import WorkloadPath
@@ -40,12 +40,8 @@ def pods_in_window(context: Context, path: WorkloadPath, filters: Filters, start
         workload = find_workload(connection, context, path)
         own = h.cluster_id == workload.cluster_id, h.workload_id == workload.id
         in_window = select(h.item_id).where(*own, ROLLED_UP_OR_NOT, h.end_at > start, h.start_at < end)
-        if filters.selector:
-            in_window = in_window.join(label_sets, refers_to(holds, h.label_set_id, label_sets)).where(
-                *filters.on_labels()
-            )
-        if filters.sources is not None:
-            in_window = in_window.where(h.declared == ("declared" in filters.sources))
+        in_window = in_window.join(label_sets, refers_to(holds, h.label_set_id, label_sets))
+        in_window = in_window.where(*_chosen(filters, h.declared))
         last_size = func.array_agg(aggregate_order_by(h.size_id, h.start_at.desc()))[1].label("size_id")
         lives = select(h.cluster_id, h.item_id, func.min(h.start_at).label("start"), func.max(h.end_at).label("end"))
         lives = lives.where(h.cluster_id == workload.cluster_id, h.item_id.in_(in_window.correlate(None)))
@@ -57,10 +53,14 @@ def pods_in_window(context: Context, path: WorkloadPath, filters: Filters, start
             raise InvalidError(f"it had over {MAX_PODS:,} pods in this window: choose a shorter one")
         stored = sizes.by_id(connection, [workload.cluster_id], {row.size_id for row in rows})
         waiting = select(i.id, i.name).filter_by(cluster_id=workload.cluster_id, workload_id=workload.id)
-        waiting = waiting.join(label_sets, refers_to(items, i.label_set_id, label_sets)).where(*filters.on_labels())
-        shows_pending = start < context.now <= end and filters.sources != ("declared",)
-        pending = connection.execute(waiting.where(STATES["pending"])).all() if shows_pending else ()
+        waiting = waiting.join(label_sets, refers_to(items, i.label_set_id, label_sets))
+        waiting = waiting.where(STATES["pending"], *_chosen(filters, i.uid.is_(None)))
+        pending = connection.execute(waiting).all() if start < context.now <= end else ()
     return [
         *(PodLifetime(id_, name, False, None, None, FOREVER, {}) for id_, name in pending),
         *(PodLifetime._make((*fields, stored[size_id].amounts)) for *fields, size_id in rows),
     ]
+
+
+def _chosen(filters: Filters, declared: ColumnElement[bool]) -> list[ColumnElement[bool]]:
+    return [*filters.on_labels(), *([] if filters.sources is None else [origin(declared).in_(filters.sources)])]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import asdict
@@ -13,7 +13,7 @@ from service.auth.context import Context
 from service.calculator.explanation import Explanation
 from service.calculator.shapes import Shape
 from service.db import bulk, item_texts
-from service.db.filters import Filters
+from service.db.filters import Filters, Origin, origin
 from service.db.item_texts import ItemText
 from service.db.packing import unpack_uid
 from service.db.tables import clusters, holds, items, label_sets, nodes, refers_to, sizes, workloads
@@ -32,7 +32,6 @@ MAX_ID = 2**63 - 1
 MAX_PAGE_BYTES = 64 * 2**20
 
 ItemRow = Row[*tuple[Any, ...]]
-Origin = Literal["observed", "declared"]
 
 
 class ItemHold(Struct):
@@ -101,6 +100,7 @@ def _items(filters: Filters) -> Select[*tuple[Any, ...]]:
     names = clusters.c.name.label("cluster"), w.namespace, w.kind, w.name.label("workload"), nodes.c.name.label("node")
     return (
         select(*items.c["id", "uid", "name", "template_id", "body"], *names, STATE.label("state"))
+        .add_columns(origin(items.c.uid.is_(None)).label("source"))
         .join_from(items, workloads, refers_to(items, items.c.workload_id, workloads))
         .outerjoin(nodes, refers_to(items, items.c.node_id, nodes))
         .outerjoin(label_sets, refers_to(items, items.c.label_set_id, label_sets))
@@ -131,7 +131,7 @@ def _stored_item(row: ItemRow, uid: str | None, text: ItemText, item_holds: list
         cluster=row.cluster,
         namespace=row.namespace,
         name=row.name,
-        source="observed" if uid else "declared",
+        source=row.source,
         uid=uid,
         node=row.node,
         workload=WorkloadName(row.kind, row.workload),

@@ -11,6 +11,7 @@ from service.auth.context import Context
 from service.calculator.shapes import ContainerChange, Shape, container_changes
 from service.db import bulk
 from service.db.bulk import AnySelect
+from service.db.filters import Origin
 from service.db.holds import LONGEST_ROLLED_UP
 from service.db.tables import cluster_states, declarations, holds, refers_to, rollups, sizes
 from service.db.workloads import WorkloadPath, WorkloadRow
@@ -18,7 +19,6 @@ from service.history.holds import FOREVER
 from service.history.range_split import FORTNIGHT
 from service.history.shape_runs import ShapeRun, shape_changes
 from service.inventory.paging import Listing, page_of
-from service.inventory.pods import Origin
 from service.inventory.workloads import find_workload
 from service.json_codec import from_json
 from service.kube.times import as_datetime

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select, tuple_, union
 from service.auth.context import Context
 from service.calculator.explanation import Explanation
 from service.db import tables, workloads
-from service.db.filters import Filters
+from service.db.filters import Filters, Origin
 from service.db.holds import IS_OPEN
 from service.db.workloads import WorkloadPath, WorkloadRow
 from service.errors import NotFoundError
@@ -19,7 +19,6 @@ from service.inventory.current import WorkloadState, current_state
 from service.inventory.filter_warnings import filter_warnings
 from service.inventory.paging import Listing, cursor_at, position
 from service.inventory.pod_states import STATES
-from service.inventory.pods import Origin
 from service.kube.replicas import Replicas
 
 SEARCHED_AT_ONCE = 2000
@@ -130,7 +129,7 @@ def find_workload(connection: Connection, context: Context, path: WorkloadPath) 
 
 
 def _describe(path: WorkloadPath, current: WorkloadState) -> StoredWorkload:
-    source: Origin = "observed" if current.observed else "declared"
+    source: Origin = "imported" if current.imported else "observed" if current.observed else "declared"
     if current.pod is None:
         replicas = Replicas(current.live_pods, current.live_pods)
         return WorkloadWithoutPod(*path, source, current.live_pods, current.labels, replicas)

@@ -26,6 +26,7 @@ class ObjectState(NamedTuple):
     labels: str | None = None  # canonical JSON. None for a Node whose sender left them out
     created: int | None = None
     declared: bool = False  # from a manifest, which has no uid
+    imported: bool = False
 
     @property
     def is_gone(self) -> bool:

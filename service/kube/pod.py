@@ -61,6 +61,11 @@ class Container(Requirements):
     role: Role
     spec: ContainerSpec
 
+    @classmethod
+    def of(cls, name: str, role: Role, requests: ResourceList, limits: ResourceList) -> "Container":
+        """One of which nothing more is known."""
+        return cls(path=name, name=name, role=role, spec=ContainerSpec(), requests=requests, limits=limits)
+
 
 @dataclass(slots=True)
 class Pod:

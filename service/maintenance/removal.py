@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from service.auth.context import Context
 from service.db import bulk, clusters, holds, item_texts, tables
@@ -38,10 +38,8 @@ def forget_workload(context: Context, path: WorkloadPath) -> None:
             holds.replace(connection, cluster, rest, ())
         while ids := connection.scalars(select(items.c.id).filter_by(**own).limit(ROWS_AT_ONCE)).all():
             delete_items(connection, cluster.id, set(ids) - _hand_back(connection, cluster.id, ids))
-        if connection.execute(delete(tables.rollups).filter_by(**own)).rowcount:  # of pods that were pruned
-            state = update(tables.cluster_states).filter_by(cluster_id=cluster.id)
-            connection.execute(state.values(deleted_after_pruning=True))
-        for table in (tables.declarations, tables.label_sets):
+        delete_pruned_hours(connection, cluster.id, tables.rollups.c.workload_id == workload.id)
+        for table in (tables.declarations, tables.label_sets, tables.usage_totals, tables.usage_histograms):
             connection.execute(delete(table).filter_by(**own))
         labels = delete(tables.cluster_objects).where(tables.cluster_objects.c.body.is_(None))
         connection.execute(
@@ -56,9 +54,20 @@ def forget_cluster(context: Context, name: str) -> None:
     with context.database.writing(by_key=False) as connection:
         find_cluster(connection, context, name)
         if cluster := clusters.lock(connection, name):
-            for table in tables.PER_CLUSTER:
-                connection.execute(delete(table).filter_by(cluster_id=cluster.id))
-            connection.execute(delete(tables.clusters).filter_by(id=cluster.id))
+            delete_cluster(connection, cluster.id)
+
+
+def delete_cluster(connection: Connection, cluster_id: int) -> None:
+    for table in tables.PER_CLUSTER:
+        connection.execute(delete(table).filter_by(cluster_id=cluster_id))
+    connection.execute(delete(tables.clusters).filter_by(id=cluster_id))
+
+
+def delete_pruned_hours(connection: Connection, cluster_id: int, chosen: ColumnElement[bool]) -> None:
+    """Deletes the rollups that are left once their holds are gone: those of pods that were pruned."""
+    if connection.execute(delete(tables.rollups).filter_by(cluster_id=cluster_id).where(chosen)).rowcount:
+        state = update(tables.cluster_states).filter_by(cluster_id=cluster_id)
+        connection.execute(state.values(deleted_after_pruning=True))
 
 
 def delete_items(connection: Connection, cluster_id: int, ids: Collection[int]) -> None:

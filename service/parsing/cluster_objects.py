@@ -79,6 +79,15 @@ def read_cluster_object(document: Document, default_namespace: str) -> ClusterOb
     return ClusterObject(key, state, document.version, last_state)
 
 
+def as_imported(found: ClusterObject, document: Document) -> ClusterObject:
+    """Marks an object as imported. Its creation stays even if it is gone, to know it again should it come back."""
+    metadata = decode_metadata(document.metadata)
+    state = found.state._replace(created=_created(metadata), declared=False, imported=True)
+    if found.key.kind == NODE and metadata.labels is None:  # not known, which is not the same as none
+        state = state._replace(labels=None)
+    return ClusterObject(found.key, state)
+
+
 def _read_body(document: Document, errors: list[FieldError]) -> object:
     """Gives what is kept besides labels, if anything."""
 

@@ -34,7 +34,7 @@ def coverage_of(connection: Connection, selection: Selection, windows: Sequence[
     """Finds the gaps in windows that are in order of time."""
     scopes = selection.observed_scopes
     covered = observed_scopes.intervals(
-        connection, scopes, windows[0].start - gap_seconds, windows[-1].end + gap_seconds
+        connection, scopes, windows[0].start - gap_seconds, windows[-1].end + gap_seconds, selection.filters.sources
     )
     found: list[Gap] = []
     lowest, least_covered = Fraction(1), None

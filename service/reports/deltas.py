@@ -12,13 +12,13 @@ from sqlalchemy import ColumnElement, FromClause, Subquery, column, func, litera
 from sqlalchemy.dialects.postgresql import JSONB
 
 from service.db.bulk import AnySelect
-from service.db.filters import Filters
+from service.db.filters import Filters, origin
 from service.db.labels import namespace_objects, workload_objects
 from service.db.tables import label_sets, node_states, nodes, refers_to, sizes, workloads
 from service.history.range_split import ROLLUP_SPANS
 from service.kube.cluster_objects import HOSTNAME_LABEL
 from service.reports import ranges, scans
-from service.reports.dimensions import CONTAINER, NODE, Dimension, labels_of
+from service.reports.dimensions import CONTAINER, NODE, SOURCE, Dimension, labels_of
 from service.reports.ranges import EdgesByCluster, RangeList, Ranges
 from service.reports.rates import rate_of
 from service.reports.relabellings import NO_RELABELLINGS, OBJECT_NAMES, names_workload
@@ -65,6 +65,8 @@ class _Grouping(NamedTuple):
             used.add(workloads)
         if self.filters.nodes is not None:
             used.add(nodes)
+        if self.filters.sources is not None:
+            used.add(label_sets)
         return [table for table in _JOINED_BY if table in used]
 
 
@@ -120,6 +122,18 @@ def single_holds(selection: Selection, edges: Sequence[int]) -> RowsWithParamete
     by_workload = selection.workload_ids is not None
     found = ranges.of_pods(ranges.pieces({None: [edges]}, (), NO_RELABELLINGS), (), by_workload=by_workload)
     return RowsWithParameters(_single_holds(_grouping(selection, (), found)), _parameters(selection, found))
+
+
+def summed_by_group(
+    rows: Subquery, selection: Selection, dimensions: Sequence[Dimension], figures: Sequence[str]
+) -> AnySelect:
+    """Filters rows that have a `container` and no node. Gives each group's key, `bucket`, and the figures' sums."""
+    scan = Scan((), by_workload=selection.workload_ids is not None, by_namespace=False)
+    grouping = _Grouping(scan, selection.filters, tuple(dimensions), rated=False)
+    named = zip(dimensions, _keys(rows, grouping), strict=True)
+    keys = [rows.c.container.label(key.name) if dimension == CONTAINER else key for dimension, key in named]
+    sums = (func.sum(rows.c[name]) for name in figures)
+    return _matching(grouping, rows, select(*keys, rows.c.bucket, *sums).group_by(*keys, rows.c.bucket))
 
 
 def reads_single_nodes(selection: Selection, dimensions: Collection[Dimension]) -> bool:
@@ -243,9 +257,16 @@ def _by_group(deltas: Subquery, grouping: _Grouping) -> Subquery:
 
 
 def _keys(rows: Subquery, grouping: _Grouping) -> list[ColumnElement[Any]]:
-    values = (rows.c[each.id_column] if each.id_column else each.value for each in grouping.dimensions)
+    values = (
+        _source(rows) if each == SOURCE else rows.c[each.id_column] if each.id_column else each.value
+        for each in grouping.dimensions
+    )
     named = zip(values, key_names(grouping.dimensions), strict=True)
     return [(rows.c.cluster_id if value is None else value).label(name) for value, name in named]
+
+
+def _source(rows: Subquery) -> ColumnElement[str]:
+    return origin(rows.c.source == "declared")
 
 
 def _rate(rows: Subquery, grouping: _Grouping) -> ColumnElement[int]:
@@ -266,7 +287,7 @@ def _matching(grouping: _Grouping, rows: Subquery, query: AnySelect) -> AnySelec
             query, joined = query.join_from(rows, table, refers_to(rows, rows.c[id_column], table)), table
     filters = grouping.filters
     query = query.where(*grouping.on_workloads, *filters.on_labels(), *filters.on_nodes())
-    return query if filters.sources is None else query.where(rows.c.source.in_(filters.sources))
+    return query if filters.sources is None else query.where(_source(rows).in_(filters.sources))
 
 
 def _summed(rows: Subquery, columns: Sequence[ColumnElement[Any]]) -> AnySelect:

@@ -4,13 +4,14 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Annotated, Any, Literal, TypedDict, cast
+from typing import Annotated, Any, TypedDict, cast
 
 from msgspec import Meta
 from sqlalchemy import ColumnElement, FromClause
 
+from service.db.filters import Origin
 from service.db.labels import LABEL_TABLES, Label
-from service.db.tables import clusters, nodes, workloads
+from service.db.tables import clusters, label_sets, nodes, workloads
 from service.db.workloads import PATH, WorkloadPath
 from service.errors import quoted
 from service.kube.names import is_qualified_name
@@ -29,7 +30,7 @@ class GroupNames(TypedDict, total=False):
     kind: str
     name: str
     node: Annotated[str | None, Meta(description="Null for declared pods.")]
-    source: Literal["observed", "declared"]
+    source: Origin
     container: Annotated[str | None, Meta(description="Null for what init peaks, overhead and pod-level values add.")]
     labels: LabelValues
     namespace_labels: LabelValues
@@ -66,7 +67,7 @@ NAMESPACE = Dimension("namespace", {"namespace": None}, value=workloads.c.namesp
 WORKLOAD = Dimension("workload", dict(zip(WorkloadPath._fields, PATH, strict=True)), "workload_id")
 KIND = Dimension("kind", {"kind": None}, value=workloads.c.kind, tables=(workloads,))
 NODE = Dimension("node", {"node": nodes.c.name}, "node_id")
-SOURCE = Dimension("source", {"source": None}, "source")
+SOURCE = Dimension("source", {"source": None}, "source", tables=(label_sets,))  # which tell what was imported
 CONTAINER = Dimension("container", {"container": None})  # a part of a size, so it is found after the others
 
 DIMENSIONS = {each.name: each for each in (CLUSTER, NAMESPACE, WORKLOAD, KIND, NODE, SOURCE, CONTAINER)}

@@ -21,6 +21,7 @@ class ReportRequest:
     limit: int | None = None
     offset: int = 0  # how many of the top `limit` groups of a fleet report are left out
     peaks: bool = True
+    with_usage: bool = False
     prices: Prices = field(default_factory=dict)  # in place of the stored rules
     server_prices: Prices = field(default_factory=dict)  # for when there are neither
     idle: Literal["separate", "share"] | None = None

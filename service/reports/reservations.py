@@ -26,13 +26,14 @@ from service.reports.request import ReportRequest
 from service.reports.results import Report, ReportRows
 from service.reports.selection import Selection
 from service.reports.shares import Shares, shares_of_rows, shares_of_total, with_figures
-from service.reports.sort_figures import COST_FIELDS, sort_figure
+from service.reports.sort_figures import COST_FIELDS, USAGE_FIELDS, sort_figure
 from service.reports.top_groups import reads_every_group, top_groups
+from service.reports.usage import UsageQuery
 
 ROW_FIELDS = ("pod_hours", "pods_peak", *COST_FIELDS)
 RESOURCE_FIELDS = (
     *(f"{side}_{figure}" for side in ("request", "limit") for figure in ("hours", "avg", "peak")),
-    *("sidecar_hours", "phased_hours", "releasable_hours", "cost"),
+    *("sidecar_hours", "phased_hours", "releasable_hours", "cost", *USAGE_FIELDS),
 )
 
 
@@ -49,6 +50,11 @@ def read_fleet_report(connection: Connection, context: Context, request: ReportR
     window = request.window._replace(start=edges[0], end=edges[-1])
     query, ungrouped = ReportQuery(connection, selection, request.group_by), ReportQuery(connection, selection, ())
     every = query.groups(window.start, window.end) if reads_every_group(query, order, request.limit) else None
+    usage = UsageQuery(
+        connection, selection, window.start, window.end, wanted=request.with_usage or order.field in USAGE_FIELDS
+    )
+    if every and order.field in USAGE_FIELDS:
+        every = usage.with_usage(every, request.group_by, window.edges(None))
     shares = None
     if request.is_shared:
         has_tenants = every is not None and len(edges) == 2 and has_all_tenants(selection)
@@ -73,6 +79,7 @@ def read_fleet_report(connection: Connection, context: Context, request: ReportR
         top = [with_figures(group, shares.of_pods(group.amount_seconds, shares_of_rows(request))) for group in top]
     if request.peaks and not count:
         total.packed_peaks = pack({})
+    (total,), top = usage.with_usage([total], (), window.edges(None)), usage.with_usage(top, request.group_by, edges)
 
     coverage = coverage_of(connection, selection, [window], context.gap_seconds)
     warnings = [
@@ -80,6 +87,7 @@ def read_fleet_report(connection: Connection, context: Context, request: ReportR
         *coverage.warnings,
         *pruned.warnings(selection, request.group_by, asked, peaks=request.peaks, moved_prices=pricing.moved),
         *_cost_warnings(connection, context.grant, plan, request, window.edges(None), total, shares),
+        *usage.warnings(total, top, request.group_by),
         *_unknown_containers(request.filters, total),
         *(partial_view(context.grant) if NODE in request.group_by else ()),
     ]
@@ -117,14 +125,18 @@ def workload_report(context: Context, path: WorkloadPath, request: ReportRequest
             (group,) = query.groups(edges[0], edges[1]) or [group]
         query.fill([group], edges, peaks=request.peaks)
         window = request.window._replace(start=edges[0], end=edges[-1])
+        is_empty = not group.amount_seconds
+        usage = UsageQuery(connection, selection, window.start, window.end, wanted=request.with_usage)
+        (group,) = usage.with_usage([group], [WORKLOAD], edges)
         coverage = coverage_of(connection, selection, [window], context.gap_seconds)
         warnings = [
             *filter_warnings(connection, context.grant, request.filters),
             *coverage.warnings,
             *pruned.warnings(selection, [WORKLOAD], asked, peaks=request.peaks, moved_prices=pricing.moved),
             *_cost_warnings(connection, context.grant, plan, request, window.edges(None), group),
+            *usage.warnings(group, [group], [WORKLOAD]),
         ]
-    if request.peaks and group.peaks is None and not group.amount_seconds:
+    if request.peaks and group.peaks is None and is_empty:
         group.packed_peaks = pack({})
     (total,) = ReportRows([group.whole()], window.edges(None), pricing)
     return Report(window, selection.as_of, step, None, total, ReportRows([group], edges, pricing), coverage, warnings)

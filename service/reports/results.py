@@ -10,7 +10,7 @@ from itertools import pairwise, repeat
 from msgspec import Struct
 
 from service.errors import WarningMessage
-from service.history.sizes import CONTAINER_COUNT, CONTAINERS, NODES, POD_COUNT, PODS, measures_of
+from service.history.sizes import CONTAINER_COUNT, CONTAINERS, NODES, POD_COUNT, PODS, measure, measures_of
 from service.kube.resources import COMPUTE, STANDARD, in_order
 from service.reports.coverage import Coverage
 from service.reports.dimensions import GroupNames
@@ -18,6 +18,7 @@ from service.reports.groups import Group
 from service.reports.money import in_currency
 from service.reports.pricing import Pricing
 from service.reports.shares import IDLE_COST, SHARED_COST
+from service.reports.usage import MEASURED_REQUEST, USAGE
 from service.reports.windows import Window
 
 
@@ -33,6 +34,12 @@ class ResourceSums(Struct, gc=False):
     request_peak: int | None = None  # None where it could not be exact
     limit_peak: int | None = None
     cost: Fraction | None = None  # None without a price
+    usage: int | None = None  # None if nothing was measured
+    measured_request: int = 0  # for the time that was measured
+
+    @property
+    def efficiency(self) -> Fraction | None:
+        return Fraction(self.usage, self.measured_request) if self.usage is not None and self.measured_request else None
 
 
 class ReportRow(Struct, gc=False):
@@ -99,8 +106,16 @@ class ReportRows:
         costs, priced = self.pricing.costs(amount_seconds), by_resource.keys() & self.pricing.resources
         pod_seconds, pods_peaks, shares = sums(POD_COUNT, zeros), peaks(POD_COUNT), (sums(IDLE_COST), sums(SHARED_COST))
         container_seconds = sums(CONTAINER_COUNT, zeros) if self.by_container else unknown
+        measured = {
+            name: list(zip(used, amount_seconds[measure(name, MEASURED_REQUEST)], strict=True))
+            for name in COMPUTE
+            if (used := sums(measure(name, USAGE)))
+        }
         for index, (start, end) in enumerate(pairwise(self.edges)):
             resources = {name: next(each) for name, each in by_resource.items()}
+            for name, by_bucket in measured.items():
+                if any(by_bucket[index]):
+                    resources[name].usage, resources[name].measured_request = by_bucket[index]
             for name in priced:
                 resources[name].cost = in_currency(costs.get(name, zeros)[index])
             cost = in_currency(sum(each[index] for each in costs.values())) if self.pricing.has_prices else None

@@ -27,6 +27,9 @@ class Selection:
     def of(cls, connection: Connection, filters: Filters, now: int) -> "Selection":
         found = {cluster.id: cluster for cluster in clusters.matching(connection, filters)}
         scopes = observed_scopes.matching(connection, found.values(), filters.namespaces)
+        only_without_imports = {*(filters.sources or ())} == {"observed", "declared"}
+        if only_without_imports and not observed_scopes.imported_intervals(connection, found):
+            filters = replace(filters, sources=None)  # which keeps the peaks
         return cls(found, replace(filters, clusters=None), now, workloads.few_ids(connection, filters), scopes)
 
     def with_filters(self, connection: Connection, filters: Filters) -> "Selection":
@@ -47,7 +50,7 @@ class Selection:
     @property
     def observed_scopes(self) -> Sequence[ObservedScope]:
         """The scopes whose observed pods are read."""
-        return self.scopes if self.filters.sources is None or "observed" in self.filters.sources else ()
+        return () if self.filters.sources == ("declared",) else self.scopes
 
     @property
     def namespaces_ahead(self) -> dict[int, int]:

@@ -14,6 +14,7 @@ from service.reports.query import ReportQuery
 from service.reports.request import ReportRequest
 from service.reports.results import Report, ReportRow, ReportRows
 from service.reports.selection import Selection
+from service.reports.usage import UsageQuery
 
 
 class Series(NamedTuple):
@@ -25,7 +26,7 @@ class Series(NamedTuple):
 def series_of(context: Context, request: ReportRequest, report: Report, groups: Sequence[Group]) -> Series:
     """Cuts some of the report's groups, and its total, by the request's step. There are no costs.
 
-    A bucket that held both watched and unwatched time would show a fall that never was.
+    Only the total has usage. A bucket that held both watched and unwatched time would show a fall that never was.
     """
     window = report.window
     breaks = {time for gap in report.coverage.gaps for time in (gap.start, gap.end)} | {report.as_of or 0, context.now}
@@ -44,5 +45,7 @@ def series_of(context: Context, request: ReportRequest, report: Report, groups: 
         else:
             total = merged((), {}, ungrouped.groups(window.start, window.end))
             ungrouped.fill([total], edges, peaks=request.peaks)
+        usage = UsageQuery(connection, selection, window.start, window.end, wanted=request.with_usage)
+        (total,) = usage.with_usage([replace_fields(total, key=())], (), edges)
     total_rows, *by_group = (list(ReportRows([each], edges, pricing)) for each in (total, *parts))
     return Series(edges, total_rows, by_group)

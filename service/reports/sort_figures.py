@@ -1,23 +1,26 @@
 """The figure that a report is sorted by."""
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from service.errors import InvalidError
 from service.history.buckets import PerBucket
-from service.history.sizes import PODS, measure
+from service.history.sizes import MAX_AMOUNT, PODS, measure
 from service.reports.ordering import Order
 from service.reports.plans import Plan
 from service.reports.ranking import Weights
 from service.reports.rates import Rate
 from service.reports.shares import IDLE_COST, SHARED_COST, Shares
+from service.reports.usage import MEASURED_REQUEST, USAGE
 
 COST_FIELDS = ("cost", IDLE_COST, SHARED_COST, "total_cost")
+USAGE_FIELDS = ("usage_hours", "efficiency")
 
 
 class SortFigure(NamedTuple):
     weights: Weights  # for SQL
-    of: Callable[[PerBucket], int]  # for a group that has been read
+    of: Callable[[PerBucket], int | Fraction]  # for a group that has been read
 
 
 def measure_of(order: Order) -> str:
@@ -35,6 +38,8 @@ def cost_weights(plan: Plan) -> Weights:
 
 
 def sort_figure(order: Order, plan: Plan, shares: Shares | None, shares_shown: Sequence[str]) -> SortFigure:
+    if order.field in USAGE_FIELDS:
+        return SortFigure((), lambda figures: _usage_figure(order, figures))
     if order.field not in COST_FIELDS:
         name = measure_of(order)
         return SortFigure(() if order.by_name else ((name, (1,)),), lambda figures: sum(figures.get(name, ())))
@@ -62,3 +67,11 @@ def sort_figure(order: Order, plan: Plan, shares: Shares | None, shares_shown: S
         return tuple(weight(resource, each) for each in rates.by_index) if rates else ((pricing.flat or {})[resource],)
 
     return SortFigure(tuple((measure(name, "request"), by_rate(name)) for name in resources), of)
+
+
+def _usage_figure(order: Order, figures: PerBucket) -> int | Fraction:
+    """A group that has no such figure comes last, in either direction."""
+    used, requested = (sum(figures.get(measure(order.resource or "", each), ())) for each in (USAGE, MEASURED_REQUEST))
+    if requested or (used and order.field == "usage_hours"):
+        return Fraction(used, requested) if order.field == "efficiency" else used
+    return -1 if order.descending else MAX_AMOUNT**2

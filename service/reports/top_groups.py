@@ -13,7 +13,7 @@ from service.reports.groups import Group
 from service.reports.ordering import Order, ranked
 from service.reports.query import ReportQuery
 from service.reports.ranking import Ranking
-from service.reports.sort_figures import COST_FIELDS, SortFigure, measure_of
+from service.reports.sort_figures import COST_FIELDS, USAGE_FIELDS, SortFigure, measure_of
 from service.reports.windows import Window
 
 NO_EXACT_PEAK = "these groups have no exact peak to sort by: sort by hours instead"
@@ -29,6 +29,8 @@ def reads_every_group(query: ReportQuery, order: Order, limit: int | None) -> bo
     """Whether SQL could not pick the top ones in less time."""
     if order.field.endswith("_peak"):
         return False
+    if order.field in USAGE_FIELDS:
+        return True
     are_few = {*query.dimensions} <= {CLUSTER, NAMESPACE, KIND, SOURCE}
     return limit is None or are_few or bool(query.selection.rates and not _has_an_index(query))
 

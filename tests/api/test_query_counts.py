@@ -12,6 +12,7 @@ import yaml
 
 from tests.support.objects import ROOT, at, container, event, limit_range, namespace, node, pod, workload
 from tests.support.statements import recorded_statements
+from tests.support.usage import batch, used
 
 WORKLOAD = "/v1/workloads/{cluster}/{namespace}/{kind}/{name}"
 WINDOW = f"from={at(0)}&to={at(72)}"
@@ -26,17 +27,17 @@ STATEMENTS = {
     "GET /v1/workloads?limit=10000": 9,
     f"GET {WORKLOAD}": 9,
     f"GET {WORKLOAD}/revisions": 11,
-    f"GET {WORKLOAD}/report?{WINDOW}": 14,
-    f"GET /v1/reports?{WINDOW}": 13,
-    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": 17,
-    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": 14,
-    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": 10,
-    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": 20,
+    f"GET {WORKLOAD}/report?{WINDOW}": 15,
+    f"GET /v1/reports?{WINDOW}": 14,
+    f"GET /v1/reports?{WINDOW}&step=hour&limit=2": 18,
+    f"GET /v1/reports?{WINDOW}&step=day&group_by=namespace": 15,
+    f"GET /v1/reports?{WINDOW}&group_by=node,label:team": 11,
+    f"GET /v1/reports?{WINDOW}&sort=-cpu.request_peak&limit=1": 21,
     f"GET /v1/reports/changes?from={at(24)}&to={at(48)}": 11,
     "PUT /v1/prices": 11,
     "GET /v1/prices": 6,
-    f"GET /v1/reports?{BILL}": 20,
-    f"GET /v1/reports?{BILL}&step=day&namespace=default": 26,
+    f"GET /v1/reports?{BILL}": 21,
+    f"GET /v1/reports?{BILL}&step=day&namespace=default": 27,
     f"GET /v1/reports/capacity?{WINDOW}&group_by=node&step=day": 15,
     f"GET /v1/reports/quotas?{WINDOW}": 11,
     f"POST /v1/statements?name=w0&{BILL}": 41,
@@ -44,12 +45,17 @@ STATEMENTS = {
     "GET /v1/statements/{name}": 22,
     "GET /statements/w0": 22,
     "DELETE /v1/statements/{name}": 9,
+    "POST /v1/clusters/{name}/usage": 19,
+    "GET /v1/clusters/{name}/usage": 17,
+    f"GET /v1/reports?{WINDOW}&group_by=namespace&sort=cpu.efficiency": 17,
+    f"GET /v1/recommendations?{WINDOW}": 21,
+    f"GET /rightsizing?{WINDOW}": 34,
     "GET /v1/clusters": 8,
     "GET /v1/clusters/{name}": 8,
     "GET /v1/nodes/{cluster}": 10,
     "GET /v1/nodes/{cluster}/{name}": 9,
     f"GET /?{WINDOW}": 73,
-    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 45,
+    f"GET /workloads/prod/default/StatefulSet/w0?{WINDOW}": 71,
     f"GET /bill?{WINDOW}": 35,
     f"GET /capacity?{WINDOW}": 36,
     f"GET /quotas?{WINDOW}": 24,
@@ -70,9 +76,12 @@ STATEMENTS = {
     f"POST /v1/ingest?cluster=prod&observed_at={at(50)}": 68,
     f"POST /v1/snapshots?cluster=prod&observed_at={at(51)}": 36,
     f"POST {WORKLOAD}/retire?observed_at={at(52)}": 27,
-    f"DELETE {WORKLOAD}": 37,
+    f"DELETE {WORKLOAD}": 39,
+    f"POST /v1/ingest?cluster=prod&observed_at={at(-5)}&source=imported": 34,
+    "POST /v1/clusters/{name}/import/close": 28,
+    "DELETE /v1/clusters/{name}/import": 41,
     "POST /v1/clusters/{name}/retire": 63,
-    "DELETE /v1/clusters/{name}": 30,
+    "DELETE /v1/clusters/{name}": 33,
 }
 
 
@@ -112,7 +121,12 @@ class Fleet:
             api.ingest([namespace(f"ns-{n}", team=team) for n in self.numbers], at(hours), cluster="prod")
         api.ingest(pod(), at(48), cluster="other")
 
-    def body(self, route):
+    def body(self, request):
+        if "source=imported" in request:
+            return self.pods("imported", start=-9)[: len(self.numbers)]
+        measured = [
+            used(each["metadata"]["name"], namespace=each["metadata"]["namespace"]) for each in self.pods("stays")
+        ]
         changes = [
             *self.pods("stays"),
             *self.pods("resized", "3", version=2),
@@ -127,7 +141,8 @@ class Fleet:
             "POST /v1/pods": pod("single", "5", at(49), owner="w0"),
             "POST /v1/ingest": [*changes, *self.manifests("2")],
             "POST /v1/snapshots": {"uids": [each["metadata"]["uid"] for each in listed]},
-        }.get(route)
+            "POST /v1/clusters/{name}/usage": batch(range(2, 5), *measured),
+        }.get(route_of(request))
 
 
 def url_of(request, pod_id=1):
@@ -143,7 +158,7 @@ def route_of(request):
 
 def send(api, fleet, request, pod_id):
     path, _, query = url_of(request, pod_id).partition("?")
-    response = api.send(request.split()[0], path, fleet.body(route_of(request)), **dict(parse_qsl(query)))
+    response = api.send(request.split()[0], path, fleet.body(request), **dict(parse_qsl(query)))
     assert response.status_code < 400, (request, response.text)
 
 

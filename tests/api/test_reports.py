@@ -172,11 +172,12 @@ def test_csv_of_a_workloads_report(fleet):
     figures = "unit request_hours request_avg request_peak limit_hours limit_avg limit_peak"
     resources = columns(("cpu", "memory", GPU), f"{figures} sidecar_hours phased_hours releasable_hours")
     unbounded = columns(("cpu", "memory", GPU), "unbounded_pod_hours")
+    usage = ",".join(columns(("cpu", "memory", GPU), figure) for figure in ("usage_hours", "efficiency"))
     # The pod runs for 2 of these 4 hours.
     assert csv_lines(fleet, f"{TRAIN}/report", start=at(0), to=at(4), step="day") == [
-        f"time,end,cluster,namespace,kind,name,pod_hours,pods_peak,{resources},{unbounded},coverage",
+        f"time,end,cluster,namespace,kind,name,pod_hours,pods_peak,{resources},{unbounded},coverage,{usage}",
         f"{at(0)},{at(4)},default,data,Job,train,2,1,"
-        "cores,8,2,4,0,0,0,0,8,0,bytes,0,0,0,0,0,0,0,0,0,count,2,0.5,1,2,0.5,1,0,2,0,2,2,0,0",
+        "cores,8,2,4,0,0,0,0,8,0,bytes,0,0,0,0,0,0,0,0,0,count,2,0.5,1,2,0.5,1,0,2,0,2,2,0,0,,,,,,",
     ]
 
 

@@ -46,7 +46,7 @@ def test_manifests_need_no_watching(api):
         ("web", 1, 0),
         ("api", 1, 1),
     ]
-    assert "observed or declared" in api.get("/v1/reports", 422, source="real")["detail"]
+    assert "one of observed, declared, imported" in api.get("/v1/reports", 422, source="real")["detail"]
 
 
 def test_many_gaps_are_cut_to_the_longest(api, monkeypatch):

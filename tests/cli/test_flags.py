@@ -114,8 +114,8 @@ def test_values_may_hold_a_dash_or_an_equals_sign(run, monkeypatch):
         monkeypatch.setenv("PODLEDGER_TOKEN", "")
         for flags in ("--sort -cpu.request_hours --form csv", "--sort=-name -l=team=a", "-lteam=a --clus a,b"):
             assert run(f"report {flags}")[0] == 2
-    assert [path.partition("?")[2] for path in paths] == [
-        "sort=-cpu.request_hours&format=csv",
+    assert ["&".join(sorted(path.partition("?")[2].split("&"))) for path in paths] == [
+        "format=csv&sort=-cpu.request_hours",
         "selector=team%3Da&sort=-name",
         "cluster=a%2Cb&selector=team%3Da",
     ]

@@ -12,7 +12,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from service.client.api import Proxy, RefusedError, ServiceClient, ServiceUnavailableError, SnapshotReply, proxy_for
+from service.client.api import RefusedError, ServiceClient, ServiceUnavailableError, SnapshotReply
+from service.client.connections import Proxy, proxy_for
 from tests.support.processes import free_port
 from tests.support.tools import require
 

@@ -15,6 +15,7 @@ PAGES = [
     "/nodes/demo-ml/gpu-1",
     "/quotas",
     "/unbounded",
+    "/rightsizing",
     "/workloads/demo/shop/Deployment/web",
     "/workloads/demo/payments/CronJob/reconcile",
     "/pods/1",

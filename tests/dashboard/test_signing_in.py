@@ -77,9 +77,10 @@ def test_a_mistyped_address_and_a_signed_out_download_give_a_page(page, server, 
 
 def test_the_empty_pages_commands_work_as_printed(page, server, tmp_path):
     page.goto(server.url)
-    push, collect, _ = page.locator("pre").all_inner_texts()
+    commands = page.locator("pre").all_inner_texts()
+    push, collect, import_ = (next(each for each in commands if word in each) for word in ("push", "collect", "import"))
     (tmp_path / "pod.json").write_text(json.dumps(pod()))
-    script = f"kubectl() {{ cat pod.json; }}; {push} && {collect} --help"
+    script = f"kubectl() {{ cat pod.json; }}; {push} && {collect} --help && {import_} --help"
     subprocess.run(["bash", "-c", script], cwd=tmp_path, env={"PATH": os.defpath}, check=True, capture_output=True)
     (cluster,) = server.ok("/v1/clusters")["items"]
-    assert f"--cluster {cluster['name']} " in collect
+    assert all(f"--cluster {cluster['name']} " in each for each in (collect, import_))

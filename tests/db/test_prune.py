@@ -78,7 +78,7 @@ def test_a_report_that_needs_more_says_so(api, fleet, run):
         in api.send("GET", "/v1/reports", format="csv", **query).headers.getlist("Podledger-Warning")[-1]
     )
     page = api.get("/", start=at(27), to=at(74))
-    assert ("nearest midnight in UTC" in page, "There is no comparison" in page) == (True, True)
+    assert ("nearest midnight in UTC" in page, "both windows must be whole days in UTC" in page) == (True, True)
     for path, more in (
         ("/v1/reports", {"group_by": "node,workload"}),
         ("/v1/reports", {"group_by": "node", "namespace": "default"}),
@@ -153,7 +153,7 @@ def test_revisions_begin_with_the_pods_that_are_kept(api, fleet, run):
 def test_it_neither_makes_a_database_nor_migrates_one(run, empty_database_url, monkeypatch, tmp_path):
     monkeypatch.setenv("DATABASE_URL", empty_database_url)
     status, output = run("prune", "--before", BEFORE)
-    assert (status, "podledger migrate" in output) == (2, True)
+    assert (status, "has no podledger schema" in output) == (2, True)
     monkeypatch.delenv("DATABASE_URL")
     status, output = run("prune", "--before", BEFORE, "--data-dir", str(tmp_path / "typo"))
     assert (status, "no such folder" in output, list(tmp_path.iterdir())) == (2, True, [])

@@ -1,5 +1,7 @@
 """Statuses and owners as public bug reports show them. Each file is one day, with pods of one core."""
 
+import csv
+
 import pytest
 
 from tests.support.objects import DATA, at, container, event, pod, workload
@@ -70,7 +72,7 @@ def test_a_silent_collector_shows_as_a_gap(api):
     )
     assert [warning["code"] for warning in report["warnings"]] == ["window-not-covered"]
     response = api.send("GET", "/v1/reports", format="csv", **DAY)
-    assert [line.rpartition(",")[2] for line in response.text.splitlines()] == ["coverage", "0.5"]
+    assert [line["coverage"] for line in csv.DictReader(response.text.splitlines())] == ["0.5"]
     assert "50%" in response.headers["Podledger-Warning"]
     assert "50%" in api.get("/", **DAY)
 

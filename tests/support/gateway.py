@@ -15,13 +15,15 @@ PASSED_ON = ("Authorization", "Accept", "Content-Encoding")
 
 
 @contextmanager
-def gateway(target, refuse, tls=None, *, retry_after=None, own_tls=None):
+def gateway(target, refuse, tls=None, *, retry_after=None, own_tls=None, needed_headers=None):
     """Gives its URL. `refuse(path, body)` sees each request, and gives a status, or None to pass it on."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, reply = refuse(self.path, body and gzip.decompress(body)), b"refused by the gateway"
+            content = gzip.decompress(body) if body and self.headers["Content-Encoding"] else body
+            is_let_in = all(self.headers[name] == value for name, value in (needed_headers or {}).items())
+            status, reply = refuse(self.path, content) if is_let_in else 401, b"refused by the gateway"
             if status is None:
                 headers = {key: self.headers[key] for key in PASSED_ON if self.headers[key]}
                 request = urllib.request.Request(target + self.path, body or None, headers)

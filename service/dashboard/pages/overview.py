@@ -35,7 +35,13 @@ from service.reports.shares import shares_of_rows
 
 STACKED = 6
 TOP_TITLE = "Who reserves the most"
-SOURCES = [Choice("", "All"), Choice("observed", "Real pods"), Choice("declared", "Manifests")]
+SOURCES = [
+    Choice("", "All"),
+    Choice("observed,imported", "Real pods"),
+    Choice("observed", "Observed pods"),
+    Choice("imported", "Imported pods"),
+    Choice("declared", "Manifests"),
+]
 
 
 def overview() -> ResponseReturnValue:

@@ -63,7 +63,7 @@ def _path(workload: WorkloadWithPod) -> WorkloadPath:
 
 def _note(workload: WorkloadWithPod) -> str:
     place = f"{workload.kind} in {workload.cluster}/{workload.namespace}"
-    return f"{place}, pending" if workload.source == "observed" and not workload.live_pods else place
+    return f"{place}, pending" if workload.source != "declared" and not workload.live_pods else place
 
 
 def _without_requests(workload: WorkloadWithPod) -> str:

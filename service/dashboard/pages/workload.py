@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from flask.typing import ResponseReturnValue
 
-from service.api.parameters import WorkloadReportParameters
+from service.api.parameters import StrategyParameters, WorkloadReportParameters, strategy_of
 from service.api.request_context import context, report_request
 from service.dashboard.blocks import BreakdownCard, Link, Warnings
 from service.dashboard.charts import Chart, ChartMaker, Mark, chart_step
@@ -16,7 +16,7 @@ from service.dashboard.forms import WindowForm
 from service.dashboard.headlines import nothing_held, tiles
 from service.dashboard.links import link
 from service.dashboard.page import Blocks, panel, show, visible_clusters
-from service.dashboard.panels import revisions
+from service.dashboard.panels import advice, revisions
 from service.dashboard.panels.workload_pods import WorkloadPods
 from service.dashboard.units import counted, figure, local_time
 from service.db.workloads import WorkloadPath
@@ -32,10 +32,14 @@ BATCH_KINDS = ("CronJob", "Job")
 EVERY_REVISION = sys.maxsize
 
 
+class _PageParameters(WorkloadReportParameters, StrategyParameters):
+    pass
+
+
 def workload(**parts: str) -> ResponseReturnValue:
-    path, form = WorkloadPath(**parts), WindowForm(WorkloadReportParameters())
+    path, form = WorkloadPath(**parts), WindowForm(_PageParameters())
     current = get_workload(context(), path)
-    pods = counted(current.replicas.desired, "live pod" if current.source == "observed" else "declared pod")
+    pods = counted(current.replicas.desired, "live pod" if current.source != "declared" else "declared pod")
     namespace = Link(path.namespace, link("overview", cluster=path.cluster, namespace=path.namespace))
     about: list[str | Link] = [f"{path.kind} in {path.cluster} / ", namespace, f", now with {pods}"]
     return show(path.name, form, partial(_panels, form, path, current), about, path.cluster)
@@ -57,9 +61,10 @@ def _panels(form: WindowForm, path: WorkloadPath, current: StoredWorkload) -> Bl
         own = [each for each in history() if each.source == current.source and (each.revision > 1 or not pruned)]
         return [Mark(time=int(each.time.timestamp()), label=f"r{each.revision}") for each in own]
 
-    yield from panel("Over time", lambda: _over_time(request, path, pods, marks))
+    yield from panel("Over time", lambda: _over_time(replace(request, with_usage=True), path, pods, marks))
+    yield from panel("Right-sizing", lambda: advice.blocks(request, strategy_of(form.arguments)))
     if isinstance(current, WorkloadWithPod):
-        about = "its newest pod" if current.source == "observed" else "its latest manifest"
+        about = "its newest pod" if current.source != "declared" else "its latest manifest"
         yield BreakdownCard("Why one pod reserves what it does", f"{about}, {current.qos}", current)
     yield from panel("Pods", lambda: [pods().table(path, form)], "pods")
     yield from panel("Revisions", lambda: [revisions.table(history(), form.zone, is_pruned=bool(pruned))], "revisions")

@@ -14,6 +14,7 @@
     rest: () => solid("--rest"),
     peak: () => ({ stroke: colour("--peak"), width: 1 }),
     limit: () => ({ stroke: colour("--muted"), width: 1, dash: [5, 4] }),
+    usage: () => ({ stroke: colour("--ink"), width: 1.5 }),
   };
   const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
   const inZone = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: zone, ...options });

@@ -1,0 +1,127 @@
+"""`podledger import`"""
+
+import gc
+import re
+import sys
+import time
+from collections.abc import Iterator
+from typing import Unpack
+
+import click
+from tqdm import tqdm
+
+from service.cli.arguments import ParsedBy
+from service.cli.client_options import token_option, url_option
+from service.cli.command import CommandGroup
+from service.cli.prometheus_options import PrometheusFlags, prometheus_options, series_reader
+from service.client.api import ServiceClient
+from service.errors import InvalidError, PodledgerError, quoted
+from service.history.holds import DAY, HOUR
+from service.kube.names import is_qualified_name, parse_cluster
+from service.kube.times import format_time, parse_time
+from service.prometheus.importer import Importer, ImportOptions, ImportSummary
+from service.rendering.sections import printable
+
+SOME_REFUSED = 1
+LOG_EVERY_SECONDS = 10  # of progress, when that goes to a file
+
+cluster_option = click.option("--cluster", type=ParsedBy(parse_cluster), required=True, help="its name in podledger")
+
+
+def _parse_time_or_age(text: str) -> int:
+    if age := re.fullmatch(r"([0-9]{1,4})([hdw])", text.strip()):
+        return int(time.time()) - int(age[1]) * {"h": HOUR, "d": DAY, "w": 7 * DAY}[age[2]]
+    if re.fullmatch(r"[0-9]{1,4}", text.strip()):
+        raise ValueError(f"{quoted(text)} needs a unit, as in {text.strip()}d")
+    return int(time.time()) if text.strip() == "now" else parse_time(text)
+
+
+def _parse_names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if wrong := [name for name in names if not is_qualified_name(name)]:
+        raise ValueError(f"{quoted(wrong[0])} must be a name such as example.com/cost-center")
+    return names
+
+
+@click.group(cls=CommandGroup, no_args_is_help=False, subcommand_metavar="ACTION ...")
+def import_command() -> None:
+    pass
+
+
+@import_command.command("prometheus", short_help="send a cluster's past, from kube-state-metrics and cAdvisor series")
+@url_option
+@token_option
+@prometheus_options
+@cluster_option
+@click.option(
+    "--from",
+    "start",
+    type=ParsedBy(_parse_time_or_age),
+    required=True,
+    metavar="TIME",
+    help="RFC 3339, a date, epoch seconds, or an age such as 14d; from the whole hour",
+)
+@click.option("--to", "end", type=ParsedBy(_parse_time_or_age), metavar="TIME", help="likewise (default now)")
+@click.option("--label", type=ParsedBy(_parse_names), multiple=True, metavar="KEY", help="the true spelling of a label")
+@click.option("--resource", type=ParsedBy(_parse_names), multiple=True, metavar="NAME", help="likewise, of a resource")
+@click.option("--again", is_flag=True, help="also read the hours that were imported before")
+def import_prometheus(
+    url: str,
+    token: str | None,
+    cluster: str,
+    start: int,
+    end: int | None,
+    label: tuple[list[str], ...],
+    resource: tuple[list[str], ...],
+    again: bool,
+    **flags: Unpack[PrometheusFlags],
+) -> int:
+    """Send a cluster's pods, nodes, quotas and usage from Prometheus. Run it again to go on where it stopped."""
+    if (reader := series_reader(flags)) is None:
+        raise click.UsageError("Missing option '--prometheus'.")
+    end = min(int(time.time()), sys.maxsize if end is None else end)
+    if start >= end:
+        raise InvalidError(f"must be before {format_time(end)}", "--from")
+    gc.set_threshold(100_000)  # samples have no cycles, and looking for them takes a third of the time
+    keys, names = ([name for some in given for name in some] for given in (label, resource))
+    importer = Importer(reader, ServiceClient(url, token), ImportOptions(cluster, start, end, again, keys, names))
+    try:
+        with tqdm(
+            total=sum(last - first for first, last in importer.intervals),
+            bar_format="importing {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left",
+            mininterval=0.1 if sys.stderr.isatty() else LOG_EVERY_SECONDS,
+            delay=1 if sys.stderr.isatty() else LOG_EVERY_SECONDS,
+        ) as progress:
+            summary = importer.run(progress.update)
+    except (PodledgerError, KeyboardInterrupt):
+        if importer.summary.scraped:
+            print("podledger: the import is not complete: run the same command again to go on", file=sys.stderr)
+        raise
+    print(*map(printable, _lines(summary, cluster)), sep="\n")
+    return SOME_REFUSED if summary.error_count else 0
+
+
+def _lines(summary: ImportSummary, cluster: str) -> Iterator[str]:
+    if scraped := summary.scraped:
+        yield f"Imported cluster {cluster} from {format_time(scraped[0][0])} to {format_time(scraped[-1][1])}."
+        yield f"New pods: {summary.new_pods:,}. Container-hours of usage: {summary.container_hours:,}."
+    if summary.skipped_seconds:
+        yield f"{summary.skipped_seconds / HOUR:,.1f} hours were imported before: --again reads them anew."
+    if gaps := summary.gaps:
+        start, end = map(format_time, max(gaps, key=lambda gap: gap[1] - gap[0]))
+        yield f"Gaps in the series: {len(gaps):,}. The longest is from {start} to {end}."
+    if assumed := list(summary.assumptions.lines()):
+        yield from ("", "Assumed:", *(f"- {line}" for line in assumed))
+    yield from (f"Warning: {warning.message} [{warning.code}]" for warning in summary.warnings.values())
+    if summary.error_count:
+        yield from ("", f"Refused, and so missing: {summary.error_count:,}")
+        yield from (f"- {error.name}: {error.field}: {error.message}" for error in summary.errors)
+
+
+@import_command.command("undo", short_help="delete all that was imported into a cluster")
+@url_option
+@token_option
+@cluster_option
+def undo_import(url: str, token: str | None, cluster: str) -> None:
+    """Delete all that was imported into a cluster. What was observed or declared stays."""
+    print(f"Deleted {ServiceClient(url, token).undo_import(cluster).pods:,} imported pods of cluster {cluster}.")

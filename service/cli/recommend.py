@@ -1,0 +1,83 @@
+"""`podledger recommend`"""
+
+from collections.abc import Iterator
+
+import click
+
+from service.cli import report
+from service.cli.client_options import token_option, url_option
+from service.cli.command import Command
+from service.cli.figure_table import ABSENT, GIB, ReportJson, warnings_of
+from service.client.api import ServiceClient
+from service.rendering.sections import Section
+
+SHARED = ("window", "from", "to", "tz", "cluster", "namespace", "kind", "workload", "selector", "inherited_selector")
+PARAMETERS = {
+    **{name: report.PARAMETERS[name] for name in SHARED},
+    "inherited_selector": "likewise, on the pod's label, else its workload's, else its Namespace's",
+    "prices": report.PARAMETERS["prices"],
+    "limit": "how many workloads, the largest saving first (default 100)",
+    "cpu_percentile": "default 95",
+    "cpu_margin": "in percent, added to that (default 0)",
+    "memory_percentile": "default 100, which is the peak",
+    "memory_margin": "in percent, added to that (default 15)",
+}
+NAMES = ("cluster", "namespace", "workload", "container")
+
+
+@click.command(cls=Command)
+@url_option
+@token_option
+@report.parameter_options(PARAMETERS)
+@click.option(
+    "-o",
+    "--output",
+    "--format",
+    type=click.Choice(["table", "csv", "json", "patch"]),
+    default="table",
+    help="patch prints kubectl commands",
+)
+def recommend_command(url: str, token: str | None, output: str, **flags: str | None) -> None:
+    report.print_reply(ServiceClient(url, token), "/v1/recommendations", flags, output, _section)
+
+
+def _section(reply: ReportJson) -> Section:
+    title, items = f"Recommended requests, from the usage of {reply['from']} to {reply['to']}", reply["items"]
+    if not items:
+        return Section(title, notes=["Nothing has advice in this window.", *warnings_of(reply)])
+    money = f"saves a month ({reply['currency']})" if reply["currency"] else "saves a month"
+    table = [
+        [*NAMES, "cpu", "to start", "memory", "pods", "cores saved", "GiB saved", money],
+        *(row for item in items for row in _rows(item)),
+    ]
+    notes = ["What is saved is of all pods, through the pod formula. A negative figure is what should be added."]
+    if reply["monthly_savings"] is None:
+        table = [row[:-1] for row in table]
+        notes.append("Without prices, a core ranks like 8 GiB: give --prices to rank by money.")
+    else:
+        table.append(["TOTAL", *[""] * (len(table[0]) - 2), f"{reply['monthly_savings']:,.2f}"])
+    if len(items) < reply["workloads"]:
+        notes.append(f"{len(items):,} of {reply['workloads']:,} workloads are shown. The total covers all.")
+    notes += (
+        f"{item['namespace']}/{item['name']}: {each['message']} [{each['code']}]"
+        for item in items
+        for each in item["warnings"]
+    )
+    return Section(title, table, [*notes, *warnings_of(reply)], len(NAMES))
+
+
+def _rows(item: ReportJson) -> Iterator[list[str]]:
+    pods, saves = item["pods"], item["total_saves"]
+    saved = (saves[name] / scale if name in saves else None for name, scale in (("cpu", 1), ("memory", GIB)))
+    names = [item["cluster"], item["namespace"], f"{item['kind']}/{item['name']}"]
+    figures = [f"{pods:,.3g}" if pods < 100 else f"{pods:,.0f}"]
+    figures += (ABSENT if each is None else f"{each:,.2f}" for each in (*saved, item["monthly_savings"]))
+    for container in item["containers"]:
+        name = container["name"] if container["role"] == "app" else f"{container['name']} ({container['role']})"
+        startup = (container["startup"] or {}).get("cpu", "")
+        yield [*names, name, _change(container, "cpu"), startup, _change(container, "memory"), *figures]
+        names, figures = [""] * len(names), [""] * len(figures)
+
+
+def _change(container: ReportJson, resource: str) -> str:
+    return f"{container['requests'].get(resource, 'none')} -> {container['recommended'].get(resource, '?')}"

@@ -1,0 +1,95 @@
+"""Which workloads request more than they use, or less."""
+
+from functools import partial
+
+from flask.typing import ResponseReturnValue
+
+from service.api.parameters import RecommendationParameters, strategy_of
+from service.api.request_context import context, report_request
+from service.dashboard.blocks import Notice, Tile, Warnings
+from service.dashboard.fields import cluster_field, labels_field, namespace_field
+from service.dashboard.forms import Field, WindowForm
+from service.dashboard.getting_started import import_command
+from service.dashboard.headlines import cost_tile
+from service.dashboard.links import given, link
+from service.dashboard.page import Blocks, show
+from service.dashboard.panels.advice import describe_strategy
+from service.dashboard.tables import FIGURE, MONEY, Column, Table, sorted_page, summed_column
+from service.dashboard.units import display_unit, figure, level, with_currency
+from service.inventory.suggestions import find_suggestions
+from service.kube.resources import COMPUTE
+from service.rightsizing.containers import Strategy
+from service.rightsizing.recommendations import NO_USAGE, Recommendation, recommend
+
+NOTES = {  # in a few words, by a warning's code
+    "decided-by-init": "an init container decides",
+    "decided-by-pod-level": "pod-level requests decide",
+    "qos-changes": "QoS class changes",
+    "limit-range": "outside a LimitRange",
+    "sizes-differ": "its pods differ in size",
+    "oom-killed": "OOM-killed",
+    "above-limit": "above its limit",
+    "short-history": "under a day measured",
+    "too-little-data": "some containers lack data",
+    "injected": "injected container",
+}
+
+
+def rightsizing() -> ResponseReturnValue:
+    stored = find_suggestions(context())
+    fields = [
+        *(cluster_field(), namespace_field(stored), labels_field(stored), Field("q", "Search", "workload")),
+        *(Field("cpu_percentile", "CPU percentile", "95"), Field("memory_margin", "Memory margin", "15, in percent")),
+    ]
+    form = WindowForm(RecommendationParameters(exclude=["limit", "cursor"]), fields)
+    return show("Right-sizing", form, partial(_blocks, form))
+
+
+def _blocks(form: WindowForm) -> Blocks:
+    strategy = strategy_of(form.arguments)
+    found = recommend(context(), report_request(form.arguments), strategy)
+    yield Warnings([warning for warning in found.warnings if warning != NO_USAGE])
+    if NO_USAGE in found.warnings:
+        text = "Advice needs what containers used. Import that from Prometheus; collect --prometheus keeps it current."
+        yield Notice("No usage in this window", text, import_command())
+        return
+    running = [each for each in found.items if each.is_running]
+    if found.monthly_savings is not None:
+        yield cost_tile("Saves a month", found.monthly_savings, found.currency, "less what some should add")
+    for name in COMPUTE if running else ():
+        unit = display_unit(name)
+        yield Tile(
+            f"{unit.title} freed", figure(level(name, sum(each.saved_amount(name) for each in running))), unit.level
+        )
+    about = f"{describe_strategy(strategy)} Savings go through the pod formula. A negative one is what should be added."
+    columns = _columns(found.currency, has_prices=found.monthly_savings is not None)
+    table = Table("Running workloads", columns, running, about=about, empty="None has enough usage in this window.")
+    yield sorted_page("advice", table, f"-{columns[1].sort_key}" if found.monthly_savings is not None else None)
+
+
+def _columns(currency: str | None, *, has_prices: bool) -> list[Column[Recommendation]]:
+    def freed(name: str) -> Column[Recommendation]:
+        title = f"{display_unit(name).level} freed"
+        return summed_column(title, lambda each: level(name, each.saved_amount(name)) if name in each.saves else None)
+
+    workload: Column[Recommendation] = Column(
+        "workload",
+        lambda each: each.path.name,
+        link=lambda each: link("workload", **each.path._asdict(), **given(*Strategy._fields), _anchor="advice"),
+        note=lambda each: f"{each.path.kind} in {each.path.cluster}/{each.path.namespace}",
+        in_csv=lambda each: each.path._asdict(),
+    )
+    title = with_currency("saves a month", currency)
+    money: Column[Recommendation] = summed_column(title, lambda each: each.monthly_savings, MONEY, "savings")
+    return [
+        workload,
+        *([money] if has_prices else []),
+        *map(freed, COMPUTE),
+        Column("pods", lambda each: each.pods, FIGURE),
+        Column("to know", _notes),
+    ]
+
+
+def _notes(item: Recommendation) -> str | None:
+    notes = [NOTES.get(warning.code, warning.code) for warning in item.warnings]
+    return ", ".join(dict.fromkeys(["needs more to start", *notes] if item.startup_requests else notes)) or None

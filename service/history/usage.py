@@ -1,0 +1,101 @@
+"""Measured CPU and memory: as a sender reports it for each pod, and as it is kept for each workload."""
+
+from collections.abc import Collection
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct, field
+
+from service.history.coverage import joined
+from service.history.histograms import Histogram, PackedHistogram
+from service.history.holds import FOREVER, HOUR
+from service.history.sizes import MAX_AMOUNT
+
+STARTUP_SECONDS = 300  # from the start of each container
+LOOKBACK_SECONDS = 330  # a series with no sample for longer was not there: as in Prometheus, with room for jitter
+
+Time = Annotated[int, Meta(ge=0, lt=FOREVER)]
+Name = Annotated[str, Meta(min_length=1, max_length=253, pattern=r"^[^\x00]*$")]
+
+
+class ResourceUsage(Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+    seconds: Annotated[int, Meta(gt=0, le=2 * HOUR)]  # for which it was measured
+    used: Annotated[int, Meta(ge=0, le=MAX_AMOUNT * HOUR)]  # millicore-seconds or byte-seconds
+    starting: Histogram = field(default_factory=Histogram)
+    steady: Histogram = field(default_factory=Histogram)
+
+
+class ContainerUsage(Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+    """One container of one pod, in one hour."""
+
+    namespace: Name
+    pod: Name
+    container: Name
+    start: Time
+    end: Time
+    cpu: ResourceUsage | None = None
+    memory: ResourceUsage | None = None
+    oom_killed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.end <= self.start:
+            raise ValueError("end must be after start")
+
+
+class UsageHour(Struct, forbid_unknown_fields=True):
+    start: Annotated[int, Meta(ge=0, lt=FOREVER, multiple_of=HOUR)]
+    end: Time
+    containers: list[ContainerUsage]
+
+    def __post_init__(self) -> None:
+        if not self.start < self.end <= self.start + HOUR:
+            raise ValueError("end must be after start, by an hour at most")
+
+
+class UsageBatch(Struct, forbid_unknown_fields=True):
+    hours: Annotated[list[UsageHour], Meta(max_length=24)]
+
+
+class PackedDistributions(NamedTuple):
+    cpu_starting: PackedHistogram
+    cpu_steady: PackedHistogram
+    memory_starting: PackedHistogram
+    memory_steady: PackedHistogram
+    seconds: int
+    oom_kills: int
+
+
+class Distributions(Struct, gc=False):
+    """Of one container name, over all the pods of a workload."""
+
+    cpu_starting: Histogram = field(default_factory=Histogram)
+    cpu_steady: Histogram = field(default_factory=Histogram)
+    memory_starting: Histogram = field(default_factory=Histogram)
+    memory_steady: Histogram = field(default_factory=Histogram)
+    seconds: int = 0  # in which any of them was measured
+    oom_kills: int = 0  # at most one for each pod and hour
+
+    @property
+    def _histograms(self) -> tuple[Histogram, Histogram, Histogram, Histogram]:
+        return self.cpu_starting, self.cpu_steady, self.memory_starting, self.memory_steady
+
+    @classmethod
+    def of_hour(cls, pods: Collection[ContainerUsage]) -> "Distributions":
+        measured = joined(((each.start, each.end) for each in pods if each.cpu or each.memory), gap_seconds=0)
+        hour = cls(seconds=sum(end - start for start, end in measured), oom_kills=sum(each.oom_killed for each in pods))
+        for each in pods:
+            if each.cpu:
+                hour.cpu_starting.add(each.cpu.starting)
+                hour.cpu_steady.add(each.cpu.steady)
+            if each.memory:
+                hour.memory_starting.add(each.memory.starting)
+                hour.memory_steady.add(each.memory.steady)
+        return hour
+
+    def add_packed(self, packed: PackedDistributions) -> None:
+        for histogram, more in zip(self._histograms, packed[:4], strict=True):
+            histogram.add_packed(more)
+        self.seconds += packed.seconds
+        self.oom_kills += packed.oom_kills
+
+    def packed(self) -> PackedDistributions:
+        return PackedDistributions._make((*(each.packed() for each in self._histograms), self.seconds, self.oom_kills))

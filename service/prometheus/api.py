@@ -1,0 +1,130 @@
+"""The HTTP API of Prometheus, and of servers that speak it."""
+
+import re
+import ssl
+from collections.abc import Mapping
+from urllib.parse import unquote, urlencode, urlsplit
+
+import msgspec
+import urllib3
+from msgspec import Raw, Struct
+
+from service.client.connections import new_pool_manager, root_cause
+from service.client.retry import retry_after_seconds, with_retries
+from service.errors import InvalidError, PodledgerError, UnavailableError, quoted
+
+TIMEOUT = urllib3.Timeout(connect=10, read=150)  # a little over the server's own default
+ATTEMPTS = 5
+TOO_LARGE_STATUSES = (408, 413, 504)
+TEMPORARY_STATUSES = (429, 500, 502, 503)
+# How Prometheus, Thanos, Mimir and VictoriaMetrics say that a query passed one of their limits.
+OVER_A_LIMIT = re.compile(r"too many (samples|points|series|chunks)|exceed|more than|timed out|timeout|deadline", re.I)
+
+
+class PrometheusError(PodledgerError):
+    """Prometheus answered no, and would again."""
+
+
+class QueryTooLargeError(PrometheusError):
+    """A query over less time may pass."""
+
+
+class PrometheusUnavailableError(UnavailableError):
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Result(Struct, gc=False):
+    """One series. A range of samples stays as JSON until it is needed, in a tenth of the memory."""
+
+    metric: dict[str, str]
+    value: tuple[float, str] | None = None
+    values: Raw = Raw(b"[]")
+
+
+class _Data(Struct):
+    result: list[Result]
+
+
+class _Reply(Struct):
+    status: str
+    data: _Data | None = None
+    error: str = ""
+    warnings: list[str] = []
+
+
+_decode_reply = msgspec.json.Decoder(_Reply).decode
+
+
+class PrometheusClient:
+    def __init__(self, url: str, headers: Mapping[str, str], ca_file: str | None = None) -> None:
+        """A user and password in the URL are sent as basic authentication."""
+        try:
+            parts = urlsplit(url.strip())
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise InvalidError("must look like http://127.0.0.1:9090", "--prometheus")
+        path = re.sub(r"/(api/v1(/query(_range)?)?|graph|query)$", "", parts.path.rstrip("/"))  # as a browser has it
+        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+        credentials = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
+        self._headers = urllib3.HTTPHeaderDict(urllib3.make_headers(accept_encoding="gzip", basic_auth=credentials))
+        self._headers.update({**headers, "Content-Type": "application/x-www-form-urlencoded"})
+        try:
+            self._pool = new_pool_manager(self.url, ca_file)
+        except OSError as error:
+            raise InvalidError(f"cannot be read as certificates: {error.strerror}", "--prometheus-ca") from None
+
+    def query(self, expression: str, time: int) -> list[Result]:
+        return with_retries(
+            lambda: self._query(expression, time),
+            retry_if=lambda error: isinstance(error, PrometheusUnavailableError),
+            attempts=ATTEMPTS,
+        )
+
+    def close(self) -> None:
+        for key in self._pool.pools.keys():  # noqa: SIM118 - it cannot be iterated
+            self._pool.pools[key].close()
+
+    def _query(self, expression: str, time: int) -> list[Result]:
+        response = self._post({"query": expression, "time": time, "partial_response": "false"})
+        try:
+            reply = _decode_reply(response.data)
+        except msgspec.DecodeError:
+            reply = _Reply("error")
+        if response.status != 200 or reply.data is None:
+            raise self._error_of(response, reply.error)
+        if reply.warnings:  # of a store that did not answer: what it lacks would look like pods that ended
+            raise PrometheusUnavailableError(f"Prometheus at {self.url} answered in part: {quoted(reply.warnings[0])}")
+        return reply.data.result
+
+    def _post(self, form: Mapping[str, object]) -> urllib3.BaseHTTPResponse:
+        url = f"{self.url}/api/v1/query"
+        try:
+            return self._pool.request(
+                "POST", url, body=urlencode(form), headers=self._headers, timeout=TIMEOUT, retries=False, redirect=False
+            )
+        except urllib3.exceptions.ReadTimeoutError:
+            raise QueryTooLargeError(f"Prometheus at {self.url} did not answer in time") from None
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            message = f"cannot reach Prometheus at {self.url}: {(cause := root_cause(error))}"
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                raise PrometheusError(f"{message}. For a private CA, give --prometheus-ca") from None
+            raise PrometheusUnavailableError(message) from None
+
+    def _error_of(self, response: urllib3.BaseHTTPResponse, error: str) -> PodledgerError:
+        status, text = response.status, error or response.data[:300].decode(errors="replace").strip()
+        message = f"Prometheus at {self.url} answered with HTTP {status}: {error[:300] or quoted(text)}"
+        if status in (401, 403):
+            return PrometheusError(f"{message}. Check --prometheus-token and --prometheus-header")
+        # A proxy's 503 speaks of a timeout too, when Prometheus is down.
+        is_over_a_limit = status >= 400 and status != 429 and OVER_A_LIMIT.search(error if status >= 500 else text)
+        if status in TOO_LARGE_STATUSES or is_over_a_limit:
+            return QueryTooLargeError(message)
+        if status in TEMPORARY_STATUSES:
+            return PrometheusUnavailableError(message, retry_after_seconds(response.headers))
+        if not error:
+            return PrometheusError(f"{message}. It must be the address that /api/v1/query follows")
+        return PrometheusError(message)

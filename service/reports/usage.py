@@ -1,0 +1,139 @@
+"""What a report's groups used, and what they requested for the time that was measured."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from sqlalchemy import BigInteger, Column, Connection, Integer, func, literal, select
+
+from service.db import bulk, usage
+from service.db.tables import usage_totals
+from service.db.usage import BYTES_PER_UNIT, NO_CONTAINER, Totals
+from service.errors import WarningMessage
+from service.history.buckets import PerBucket
+from service.history.holds import DAY, HOUR
+from service.history.sizes import measure
+from service.kube.resources import COMPUTE, CPU, MEMORY
+from service.reports.deltas import summed_by_group
+from service.reports.dimensions import SOURCE, WORKLOAD, Dimension, labels_of
+from service.reports.groups import Group, Key
+from service.reports.selection import Selection
+from service.reports.shares import with_figures
+
+USAGE, MEASURED_REQUEST = "usage", "measured_request"
+LEAST_MEASURED_PERCENT = 95  # of the requests: no pod is measured from its very first second
+MISPLACED = (
+    "what was imported before the collector saw its pods stays under their imported labels and source,"
+    " until an import with --again"
+)
+
+_MEASURES = [  # as in Totals, each with its scale
+    (measure(name, amount), scale)
+    for name, scale in ((CPU, 1), (MEMORY, BYTES_PER_UNIT))
+    for amount in (USAGE, MEASURED_REQUEST)
+]
+_PIECE = (
+    *(Column(name, Integer) for name in ("bucket", "start_hour", "end_hour")),
+    *(Column(name, BigInteger) for name in ("day", "last_second")),
+)
+
+
+def next_hour(time: int) -> int:
+    """Rounds up to a whole hour."""
+    return time + -time % HOUR
+
+
+class UsageQuery:
+    """Reads the hours that lie wholly in a window. Each counts in the bucket in which it starts."""
+
+    def __init__(self, connection: Connection, selection: Selection, start: int, end: int, *, wanted: bool) -> None:
+        self._connection, self._selection = connection, selection
+        self._measured = usage.measured_part(connection, selection.clusters, start, end) if wanted else None
+
+    def with_usage(self, groups: Sequence[Group], dimensions: Sequence[Dimension], edges: Sequence[int]) -> list[Group]:
+        if not (self._measured and groups) or self._needs_nodes(dimensions):
+            return list(groups)
+        selection = self._selection
+        if WORKLOAD in dimensions:
+            selection = replace(selection, workload_ids={group.key[dimensions.index(WORKLOAD)] for group in groups})
+        first, last = self._measured
+        found = self._read(selection, dimensions, [next_hour(min(max(edge, first), last)) for edge in edges])
+        return [with_figures(group, found[group.key]) if group.key in found else group for group in groups]
+
+    def warnings(self, total: Group, rows: Sequence[Group], dimensions: Collection[Dimension]) -> list[WarningMessage]:
+        if self._measured and self._needs_nodes(dimensions):
+            return [WarningMessage("usage-not-by-node", "usage is not kept by node, so these rows have none")]
+        if not self._measured:
+            return []
+        filters = self._selection.filters
+        picks_pods = bool(filters.labels) or "observed" in (filters.sources or ())
+        by_label_set = picks_pods or filters.sources is not None or SOURCE in dimensions or labels_of(dimensions)
+        if by_label_set and _is_misplaced(total, rows):
+            return [WarningMessage("usage-misplaced", f"some usage is in the wrong rows: {MISPLACED}")]
+        resources = [name for name in COMPUTE if picks_pods or measure(name, USAGE) in total.amount_seconds]
+        parts = (_measured_and_requested(total, name) for name in resources)
+        percent = min((100 * measured // requested for measured, requested in parts if requested), default=100)
+        if percent >= LEAST_MEASURED_PERCENT:
+            return []
+        message = (
+            f"usage was measured for {percent}% of what was requested: usage and efficiency are of that part alone"
+        )
+        return [WarningMessage("usage-partial", f"{message}. Mind that {MISPLACED}" if picks_pods else message)]
+
+    def _needs_nodes(self, dimensions: Collection[Dimension]) -> bool:
+        filters = self._selection.filters
+        by_node = any(each.is_of_nodes and each.splits_workloads for each in dimensions)
+        return by_node or filters.nodes is not None or bool(filters.node_selector)
+
+    def _read(
+        self, selection: Selection, dimensions: Sequence[Dimension], edges: Sequence[int]
+    ) -> dict[Key, PerBucket]:
+        t, piece = usage_totals.c, bulk.unnest(_PIECE, _pieces(selection, edges))
+        p = piece.c
+        container = func.nullif(t.container, NO_CONTAINER).label("container")
+        ids = *t["cluster_id", "workload_id", "label_set_id"], container, literal("observed").label("source")
+        query = select(*ids, p.bucket, p.last_second, *usage.totals_between(p.start_hour, p.end_hour))
+        overlaps = (t.day == p.day) & (t.first_hour < p.end_hour) & (t.last_hour >= p.start_hour)
+        query = query.join_from(usage_totals, piece, overlaps)
+        query = query.where(t.cluster_id.in_(selection.clusters), t.day > edges[0] - DAY, t.day < edges[-1])
+        if selection.workload_ids is not None:
+            query = query.where(bulk.is_any(t.workload_id, selection.workload_ids))
+        if selection.filters.containers is not None:
+            query = query.where(t.container.in_(selection.filters.containers))
+        found: dict[Key, PerBucket] = defaultdict(lambda: {name: [0] * (len(edges) - 1) for name, _ in _MEASURES})
+        for row in self._connection.execute(summed_by_group(query.subquery(), selection, dimensions, Totals._fields)):
+            figures, (bucket, *totals) = found[row[: len(dimensions)]], row[len(dimensions) :]
+            for (name, scale), value in zip(_MEASURES, totals, strict=True):
+                figures[name][bucket] = int(value) * scale
+        return found
+
+
+def _measured_and_requested(group: Group, resource: str) -> tuple[int, int]:
+    """Gives what it requested while it was measured, and in all."""
+    figures = group.amount_seconds
+    return sum(figures.get(measure(resource, MEASURED_REQUEST), ())), sum(figures.get(measure(resource, "request"), ()))
+
+
+def _is_misplaced(total: Group, rows: Sequence[Group]) -> bool:
+    """Whether a row, or the rest of the total, was measured for more than it held."""
+    for resource in COMPUTE:
+        all_measured, all_requested = _measured_and_requested(total, resource)
+        shown = [_measured_and_requested(row, resource) for row in rows]
+        excesses = [measured - requested for measured, requested in shown]
+        if 100 * max([*excesses, all_measured - all_requested - sum(excesses)]) > all_measured:
+            return True
+    return False
+
+
+def _pieces(selection: Selection, edges: Sequence[int]) -> list[tuple[int, ...]]:
+    """Cuts the buckets at midnight, and where a label that the report reads has changed. Gives the values of _PIECE."""
+    relabellings = *selection.relabellings.by_cluster.values(), *selection.relabellings.by_workload.values()
+    changes = {next_hour(time) for times in relabellings for time in times}
+    pieces: list[tuple[int, ...]] = []
+    for bucket, (start, end) in enumerate(pairwise(edges)):
+        cuts = {start, end, *range(start + -start % DAY, end, DAY), *(time for time in changes if start < time < end)}
+        for first, last in pairwise(sorted(cuts)):
+            day = first - first % DAY
+            pieces.append((bucket, (first - day) // HOUR, (last - day) // HOUR, day, last - HOUR))
+    return pieces

@@ -1,0 +1,193 @@
+"""Advice for every workload that has usage in a window, the largest saving first."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from service.auth.context import Context
+from service.calculator.costs import HOURS_A_MONTH
+from service.calculator.prices import amounts_per_priced_unit
+from service.db import cluster_objects, clusters, usage
+from service.db.workloads import WorkloadPath
+from service.errors import WarningMessage
+from service.history.holds import DAY, HOUR
+from service.history.usage import Distributions
+from service.inventory.current import WorkloadState, current_state, live_requests
+from service.inventory.filter_warnings import filter_warnings
+from service.kube.limit_range import Bounds
+from service.kube.quantity import ZERO
+from service.kube.resources import CPU, MEMORY, ResourceList, scheduled_amount
+from service.parsing.cluster_objects import ClusterPolicies
+from service.reports.money import in_currency
+from service.reports.request import ReportRequest
+from service.reports.reservations import read_fleet_report
+from service.reports.results import Report, ReportRow
+from service.reports.usage import next_hour
+from service.reports.windows import Window
+from service.rightsizing import patches
+from service.rightsizing.containers import ContainerAdvice, Strategy, advise
+from service.rightsizing.pods import ResizedPod
+
+KINDS_THAT_FINISH = ("Job", "CronJob", "Workflow", "TaskRun")
+GIB_PER_CORE = 8  # about the ratio of cloud prices. It only ranks, when there are none
+LEAST_MEASURED_SHARE = Fraction(9, 10)
+NO_USAGE = WarningMessage(
+    "no-usage", "no usage is stored for this window: run `podledger import prometheus`, or collect with --prometheus"
+)
+SIZES_DIFFER = WarningMessage(
+    "sizes-differ",
+    "its live pods differ in size: the requests are the newest one's, and the total counts each as it is",
+)
+NOT_RUNNING = WarningMessage("not-running", "it has no pod now, so it ranks last and is not in the total")
+
+
+class Recommendation(NamedTuple):
+    path: WorkloadPath
+    containers: list[ContainerAdvice]
+    saves: ResourceList  # for one pod
+    saved_amounts: Mapping[str, Fraction]  # in millicores or bytes, over all of its pods
+    pods: Fraction  # live, or else on average
+    monthly_savings: Fraction | None  # None without prices
+    is_running: bool
+    patch: dict[str, Any] | None
+    warnings: list[WarningMessage]
+
+    @property
+    def startup_requests(self) -> str | None:
+        return patches.startup_requests(self.containers)
+
+    def saved_amount(self, resource: str) -> Fraction:
+        return self.saved_amounts.get(resource, Fraction())
+
+
+class Recommendations(NamedTuple):
+    window: Window
+    currency: str | None
+    items: list[Recommendation]
+    warnings: list[WarningMessage]
+
+    @property
+    def monthly_savings(self) -> Fraction | None:
+        priced = [each for each in self.items if each.monthly_savings is not None]
+        return (
+            sum((each.monthly_savings or Fraction() for each in priced if each.is_running), Fraction())
+            if priced
+            else None
+        )
+
+
+def recommend(context: Context, request: ReportRequest, strategy: Strategy) -> Recommendations:
+    window = request.window
+    with context.database.reading() as connection:
+        cluster_ids = {
+            each.name: each.id for each in clusters.matching(connection, context.grant.narrow(request.filters))
+        }
+        if not (measured := usage.measured_part(connection, cluster_ids.values(), window.start, window.end)):
+            return Recommendations(
+                window, None, [], [*filter_warnings(connection, context.grant, request.filters), NO_USAGE]
+            )
+        start, end = measured
+        report = read_fleet_report(
+            connection, context, replace(request, window=window._replace(start=start, end=end), peaks=False)
+        )
+        rows = {group.key[0]: row for group, row in zip(report.rows.groups, report.rows, strict=True)}
+        # Whole days are read faster, and nothing lies after what was measured last.
+        is_latest = not usage.measured_part(connection, cluster_ids.values(), next_hour(end), end + DAY)
+        by_workload = usage.distributions(
+            connection, cluster_ids.values(), rows, start, end + -end % DAY if is_latest else next_hour(end)
+        )
+        policies, items = cache(partial(_policies, connection)), list[Recommendation]()
+        live = live_requests(connection, cluster_ids.values(), by_workload)
+        for id_, state in current_state(connection, by_workload).items():
+            row = rows[id_]
+            limit_ranges = (
+                policies(cluster_ids[row.names["cluster"]]).for_namespace(row.names["namespace"]).limit_ranges
+            )
+            items += filter(
+                None, [_recommendation(state, live[id_], by_workload[id_], row, report, limit_ranges, strategy)]
+            )
+        hours = usage.measured_hours(connection, cluster_ids.values(), start, end)
+    items.sort(key=_rank)
+    warnings = [warning for warning in report.warnings if warning.code != "window-not-covered"]
+    hours_by_cluster = {
+        name: hours.get(cluster_ids[name], 0) for name in {row.names["cluster"] for row in rows.values()}
+    }
+    warnings += _partly_measured(hours_by_cluster, (min(window.end, context.now) - window.start) // HOUR)
+    if count := len(rows) - len(items):
+        warnings.append(WarningMessage("without-advice", f"{count:,} of the workloads had too few samples for advice"))
+    return Recommendations(window, report.currency, items, warnings)
+
+
+def _policies(connection: Connection, cluster_id: int) -> ClusterPolicies:
+    policies = ClusterPolicies()
+    for found in cluster_objects.policies(connection, cluster_id, ["LimitRange"]):
+        policies.add(found)
+    return policies
+
+
+def _recommendation(
+    state: WorkloadState,
+    live: Counter[str],
+    by_container: Mapping[str, Distributions],
+    row: ReportRow,
+    report: Report,
+    limit_ranges: list[Bounds],
+    strategy: Strategy,
+) -> Recommendation | None:
+    if state.pod is None:
+        return None
+    names = row.names
+    path = WorkloadPath(names["cluster"], names["namespace"], names["kind"], names["name"])
+    finishes = path.kind in KINDS_THAT_FINISH
+    containers = [
+        advise(each, by_container.get(each.name, Distributions()), strategy, finishes=finishes)
+        for each in state.pod.containers
+        if each.role != "ephemeral"
+    ]
+    resized = ResizedPod(state.pod, containers)
+    if not ((saves := resized.saves) or any(each.oom_kills for each in containers)):
+        return None
+    if state.live_pods and not finishes:
+        pods = Fraction(state.live_pods)
+        # As in a rollout: the saving is of each pod's own size, and `saves` of the newest one's.
+        beyond_newest = {n: live[n] - pods * scheduled_amount(n, state.pod.requests.get(n, ZERO)) for n in saves}
+    else:
+        pods, beyond_newest = Fraction(row.pod_seconds, row.seconds), dict.fromkeys(saves, Fraction())
+    saved = {name: pods * scheduled_amount(name, saves[name]) + beyond_newest[name] for name in saves}
+    costs = [price * amount for name, amount in saved.items() if (price := _price(name, row, report)) is not None]
+    monthly = HOURS_A_MONTH * HOUR * sum(costs, Fraction()) if costs else None
+    is_running = bool(state.live_pods) or path.kind == "CronJob"
+    injected = patches.injected_names(containers, state.declared)
+    warnings = [
+        *([] if is_running else [NOT_RUNNING]),
+        *([SIZES_DIFFER] if any(beyond_newest.values()) else []),
+        *resized.warnings(limit_ranges, finishes=finishes),
+        *patches.injected_warnings(containers, injected),
+    ]
+    patch = patches.patch_of(path.kind, [each for each in containers if each.name not in injected])
+    return Recommendation(path, containers, saves, saved, pods, monthly, is_running, patch, warnings)
+
+
+def _price(resource: str, row: ReportRow, report: Report) -> Fraction | None:
+    """Gives what a millicore or a byte has cost the workload per second, or with no request the other workloads."""
+    if (flat := report.rows.pricing.flat) is not None:
+        return in_currency(flat[resource]) if resource in flat else None
+    paid = (each.resources[resource] for each in (row, report.total))
+    return next((sums.cost / sums.request for sums in paid if sums.request and sums.cost is not None), None)
+
+
+def _rank(item: Recommendation) -> tuple[object, ...]:
+    cores, gib = (item.saved_amount(name) / amounts_per_priced_unit(name) for name in (CPU, MEMORY))
+    return not item.is_running, -(item.monthly_savings or 0), -(cores + gib / GIB_PER_CORE), item.path
+
+
+def _partly_measured(hours_by_cluster: Mapping[str, int], window_hours: int) -> Iterator[WarningMessage]:
+    least = LEAST_MEASURED_SHARE * window_hours - 1  # the window may cut an hour
+    if short := [f"{hours:,} in {name}" for name, hours in sorted(hours_by_cluster.items()) if hours < least]:
+        message = f"of this window's {window_hours:,} hours, usage was measured for only {', '.join(short)}"
+        yield WarningMessage("usage-partial", message)

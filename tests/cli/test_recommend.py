@@ -1,0 +1,43 @@
+import re
+
+import pytest
+
+from tests.support.objects import at
+from tests.support.serving import shared_server
+from tests.support.usage import store_measured_fleet
+
+
+@pytest.fixture(scope="module")
+def server(postgres, tmp_path_factory):
+    with shared_server(postgres, tmp_path_factory.mktemp("measured")) as started:
+        store_measured_fleet(started)
+        yield started
+
+
+@pytest.fixture
+def cells(processes, server):
+    def run(*arguments, start=0):
+        status, output, _ = processes.run(*arguments, "--url", server.url, "--from", at(start), "--to", at(start + 24))
+        assert status == 0
+        return [re.split(" {2,}", line.strip()) for line in output.splitlines()[1:]]
+
+    return run
+
+
+def test_the_table_has_a_line_for_each_container(cells):
+    _, proxy, app, db, total, *_ = cells("recommend", "--cpu-percentile", 100)
+    assert proxy[2:6] == ["StatefulSet/web", "proxy (sidecar)", "500m -> 100m", "none -> 115Mi"]
+    assert proxy[6:] == ["2", "4.40", "1.55", "3,212.00"]
+    assert app == ["app", "2 -> 200m", "1400m", "1Gi -> 115Mi"]
+    assert (db[4], db[-1], total) == ("1 -> 1500m", "-365.00", ["TOTAL", "2,847.00"])
+
+
+def test_a_cut_table_and_an_empty_one_say_so(cells):
+    assert ["1 of 2 workloads are shown. The total covers all."] in cells("recommend", "--limit", 1)
+    assert "no usage is stored" in str(cells("recommend", start=-48))
+
+
+def test_a_report_shows_usage_and_never_zero_for_none(cells):
+    headings, *lines = cells("report")
+    column = headings.index("cpu efficiency (%)")
+    assert {line[3]: line[column] for line in lines[:3]} == {"web": "16", "db": "150", "cache": "-"}

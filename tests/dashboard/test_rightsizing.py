@@ -1,0 +1,47 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browsing import chart, column, downloaded, follow, show, tile
+from tests.support.serving import shared_server
+from tests.support.usage import store_measured_fleet
+
+DAY = "from=2025-06-02&through=2025-06-02"
+
+
+@pytest.fixture(scope="module")
+def url(postgres, tmp_path_factory):
+    with shared_server(postgres, tmp_path_factory.mktemp("measured")) as server:
+        store_measured_fleet(server)
+        yield server.url
+
+
+def test_from_the_largest_saving_to_its_patch(page, url):
+    page.goto(f"{url}/rightsizing?{DAY}")
+    page.get_by_label("CPU percentile").fill("100")
+    show(page)
+    assert column(page, "advice", "workload") == ["web", "db"]
+    assert [float(line["cores freed"]) for line in downloaded(page, "advice")[1]] == [2 * (2.5 - 0.3), -0.5]
+    assert tile(page, "Saves a month") == "2,847.00"  # 3.9 cores for 730 hours
+    expect(page.get_by_text("1 of the workloads had too few samples")).to_be_visible()
+
+    follow(page, "advice", "web")
+    fit = page.locator("section", has_text="Requests that fit")
+    expect(fit.locator('[data-label="cpu advised"]')).to_have_text(["100m", "200m"])
+    expect(fit.locator('[data-label="cpu to start"]').last).to_have_text("1400m")
+    expect(page.get_by_text("patch statefulset/web")).to_contain_text("podledger/startup-requests")
+
+
+def test_usage_is_drawn_against_requests_where_there_is_any(page, url):
+    def levels(name):
+        page.goto(f"{url}/workloads/default/default/StatefulSet/{name}?{DAY}&step=day")
+        return {line["label"]: line["values"] for line in chart(page, "CPU")[1]["lines"]}
+
+    assert levels("db") == {"Average": [1], "Peak": [1], "Used": [1.5]}
+    assert levels("cache") == {"Average": [1], "Peak": [1]}
+    expect(page.get_by_text("too few samples in this window")).to_be_visible()
+
+
+def test_a_window_without_usage_says_how_to_get_some(page, url):
+    page.goto(f"{url}/rightsizing?from=2025-05-01&through=2025-05-02")
+    expect(page.get_by_text("No usage in this window")).to_be_visible()
+    expect(page.get_by_text("import prometheus")).to_contain_text(url)

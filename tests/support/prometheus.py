@@ -1,0 +1,166 @@
+"""A real Prometheus on loopback, filled by promtool with what kube-state-metrics and cAdvisor would have exposed.
+
+The series follow the documentation of those two, and share no code with the import.
+"""
+
+import json
+import re
+import subprocess
+import urllib.parse
+import urllib.request
+from collections import defaultdict
+from contextlib import contextmanager
+from datetime import datetime
+
+from tests.support.objects import T0
+from tests.support.processes import free_port, wait_for
+from tests.support.tools import require
+
+SCALES = {"m": 1e-3, "": 1, "M": 10**6, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
+
+
+def number(quantity):
+    digits, suffix = re.fullmatch(r"([0-9.]+)(.*)", quantity).groups()
+    return float(digits) * SCALES[suffix]
+
+
+def epoch(timestamp):
+    return int(datetime.fromisoformat(timestamp).timestamp())
+
+
+def sanitized(name):
+    return re.sub("[^A-Za-z0-9_]", "_", name)
+
+
+def _labels(metadata):
+    snake = {re.sub("([a-z0-9])([A-Z])", r"\1_\2", sanitized(k)).lower(): v for k, v in metadata["labels"].items()}
+    return {f"label_{key}": value for key, value in snake.items() if "hash" not in key}
+
+
+def _of_pod(pod):
+    metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]
+    own = {"namespace": metadata["namespace"], "pod": metadata["name"], "uid": metadata["uid"]}
+    (owner,) = metadata["ownerReferences"] or [{"kind": "", "name": ""}]
+    node = {"node": spec.get("nodeName") or ""}
+    yield "kube_pod_info", own | node | {"created_by_kind": owner["kind"], "created_by_name": owner["name"]}, 1
+    yield "kube_pod_labels", own | _labels(metadata), 1
+    yield "kube_pod_created", own, epoch(metadata["creationTimestamp"])
+    if metadata.get("deletionTimestamp"):
+        yield "kube_pod_deletion_timestamp", own, epoch(metadata["deletionTimestamp"])
+    for phase in ("Pending", "Running", "Succeeded", "Failed"):
+        yield "kube_pod_status_phase", own | {"phase": phase}, status["phase"] == phase
+    yield "kube_pod_status_scheduled", own | {"condition": "true"}, bool(node["node"])
+    if node["node"]:
+        yield "kube_pod_status_scheduled_time", own, epoch(status["conditions"][0]["lastTransitionTime"])
+    states = [each["state"] for each in status.get("containerStatuses", ())]
+    if ends := [epoch(state["terminated"]["finishedAt"]) for state in states if "terminated" in state]:
+        yield "kube_pod_completion_time", own, max(ends)
+    for name, metric in (("cpu", "kube_pod_overhead_cpu_cores"), ("memory", "kube_pod_overhead_memory_bytes")):
+        if name in spec.get("overhead", {}):
+            yield metric, own, number(spec["overhead"][name])
+    for prefix, field in (("kube_pod_container", "containers"), ("kube_pod_init_container", "initContainers")):
+        for container in spec.get(field, ()):
+            named = own | {"container": container["name"]}
+            yield f"{prefix}_info", named | {"restart_policy": container.get("restartPolicy", "")}, 1
+            if field == "initContainers":
+                yield f"{prefix}_status_running", named, "restartPolicy" in container and status["phase"] == "Running"
+            for side, amounts in container["resources"].items():
+                for name, quantity in amounts.items():
+                    yield f"{prefix}_resource_{side}", named | node | {"resource": sanitized(name)}, number(quantity)
+    if owner["kind"] == "ReplicaSet" and (template_hash := metadata["labels"].get("pod-template-hash")):
+        deployment = {"owner_kind": "Deployment", "owner_name": owner["name"].removesuffix(f"-{template_hash}")}
+        yield "kube_replicaset_owner", {"namespace": own["namespace"], "replicaset": owner["name"]} | deployment, 1
+
+
+def exposed(item):
+    """Yields the name, labels and value of each series that kube-state-metrics has for an object."""
+    kind, metadata = item["kind"].lower(), item["metadata"]
+    if kind == "pod":
+        yield from _of_pod(item)
+        return
+    own = {kind: metadata["name"]} | ({"namespace": metadata["namespace"]} if "namespace" in metadata else {})
+    if "labels" in metadata:
+        yield f"kube_{kind}_labels", own | _labels(metadata), 1
+    if "creationTimestamp" in metadata:
+        yield f"kube_{kind}_created", own, epoch(metadata["creationTimestamp"])
+    if kind == "node":
+        for name, quantity in item["status"]["allocatable"].items():
+            yield "kube_node_status_allocatable", own | {"resource": sanitized(name)}, number(quantity)
+    elif kind == "resourcequota":
+        for type_, amounts in item["status"].items():
+            for name, quantity in amounts.items():
+                yield "kube_resourcequota", own | {"resource": name, "type": type_}, number(quantity)
+
+
+class Metrics:
+    """Samples by series. Times are seconds from T0."""
+
+    def __init__(self):
+        self.samples = defaultdict(list)
+
+    def add(self, name, labels, time, value):
+        self.samples[name, tuple(sorted((key, each) for key, each in labels.items() if each))].append((time, value))
+
+    def scrape(self, events, times, relabel=lambda name, labels: labels):
+        """Scrapes kube-state-metrics while the watch events happen. `relabel` gives None to drop a series."""
+        left, objects = sorted(events, key=lambda each: each["observed_at"], reverse=True), {}
+        for time in times:
+            while left and epoch(left[-1]["observed_at"]) <= T0 + time:
+                event = left.pop()
+                key = event["object"]["kind"], event["object"]["metadata"].get("uid")
+                objects[key] = [] if event["type"] == "DELETED" else list(exposed(event["object"]))
+            once = {(name, str(labels)): (name, labels, v) for series in objects.values() for name, labels, v in series}
+            for name, labels, value in once.values():
+                if (labels := relabel(name, labels)) is not None:
+                    self.add(name, labels, time, value)
+        return self
+
+    def container(self, pod, times, cores, memory, name="app", started=None, **labels):
+        """Scrapes cAdvisor. `cores` and `memory` are functions of the time, and the counter begins at the start."""
+        labels = {"namespace": "default", "pod": pod, "container": name, "id": f"/{pod}/{name}/{started}"} | labels
+        used, before = 0, times[0] if started is None else started
+        for time in times:
+            used, before = used + cores(time) * (time - before), time
+            self.add("container_cpu_usage_seconds_total", labels | {"cpu": "total"}, time, used)
+            self.add("container_memory_working_set_bytes", labels, time, memory(time))
+            if started is not None:
+                self.add("container_start_time_seconds", labels, time, T0 + started)
+        return self
+
+    def lines(self):
+        for (name, labels), samples in sorted(self.samples.items()):
+            series = name + "{" + ",".join(f"{key}={json.dumps(value)}" for key, value in labels) + "}"
+            yield from (f"{series} {float(value)!r} {T0 + time}\n" for time, value in sorted(samples))
+        yield "# EOF\n"
+
+
+class Prometheus:
+    def __init__(self, url):
+        self.url = url
+
+    def values(self, expression, time):
+        form = urllib.parse.urlencode({"query": expression, "time": T0 + time}).encode()
+        with urllib.request.urlopen(f"{self.url}/api/v1/query", form) as reply:
+            return [float(each["value"][1]) for each in json.load(reply)["data"]["result"]]
+
+
+@contextmanager
+def running_prometheus(folder, metrics, *flags):
+    folder.mkdir()
+    with (folder / "metrics.txt").open("w") as text:
+        text.writelines(metrics.lines())
+    (folder / "config.yaml").write_text("{}")
+    backfill = "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1000h", "metrics.txt", "data"
+    subprocess.run([require("promtool"), *backfill], cwd=folder, check=True, capture_output=True)
+    address, log = f"127.0.0.1:{free_port()}", folder / "log"
+    settings = "--config.file=config.yaml", "--storage.tsdb.path=data", f"--web.listen-address={address}"
+    with (
+        log.open("w") as output,
+        subprocess.Popen([require("prometheus"), *settings, *flags], cwd=folder, stderr=output) as process,
+    ):
+        try:
+            wait_for(lambda: "Server is ready" in log.read_text() or process.poll() is not None, "Prometheus")
+            assert process.poll() is None, log.read_text()
+            yield Prometheus(f"http://{address}")
+        finally:
+            process.kill()
