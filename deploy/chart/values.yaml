@@ -51,7 +51,7 @@ collector:
     name: podledger-collector
     key: token
   namespace: "" # watch only this one, with a Role instead of a ClusterRole
-  extraArgs: [] # such as [--buffer, 128Mi]
+  extraArgs: [] # such as [--buffer, 128Mi], or [--prometheus, URL] for usage
   resources:
     requests:
       cpu: 50m

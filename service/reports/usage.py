@@ -62,10 +62,10 @@ class UsageQuery:
         return [with_figures(group, found[group.key]) if group.key in found else group for group in groups]
 
     def warnings(self, total: Group, rows: Sequence[Group], dimensions: Collection[Dimension]) -> list[WarningMessage]:
-        if self._measured and self._needs_nodes(dimensions):
-            return [WarningMessage("usage-not-by-node", "usage is not kept by node, so these rows have none")]
         if not self._measured:
             return []
+        if self._needs_nodes(dimensions):
+            return [WarningMessage("usage-not-by-node", "usage is not kept by node, so these rows have none")]
         filters = self._selection.filters
         picks_pods = bool(filters.labels) or "observed" in (filters.sources or ())
         by_label_set = picks_pods or filters.sources is not None or SOURCE in dimensions or labels_of(dimensions)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from service.auth.context import Context
-from service.calculator.costs import HOURS_A_MONTH
 from service.calculator.prices import amounts_per_priced_unit
 from service.db import cluster_objects, clusters, usage
 from service.db.workloads import WorkloadPath
@@ -20,10 +19,8 @@ from service.history.usage import Distributions
 from service.inventory.current import WorkloadState, current_state, live_requests
 from service.inventory.filter_warnings import filter_warnings
 from service.kube.limit_range import Bounds
-from service.kube.quantity import ZERO
-from service.kube.resources import CPU, MEMORY, ResourceList, scheduled_amount
+from service.kube.resources import CPU, MEMORY, ResourceList
 from service.parsing.cluster_objects import ClusterPolicies
-from service.reports.money import in_currency
 from service.reports.request import ReportRequest
 from service.reports.reservations import read_fleet_report
 from service.reports.results import Report, ReportRow
@@ -32,6 +29,7 @@ from service.reports.windows import Window
 from service.rightsizing import patches
 from service.rightsizing.containers import ContainerAdvice, Strategy, advise
 from service.rightsizing.pods import ResizedPod
+from service.rightsizing.savings import Savings
 
 KINDS_THAT_FINISH = ("Job", "CronJob", "Workflow", "TaskRun")
 GIB_PER_CORE = 8  # about the ratio of cloud prices. It only ranks, when there are none
@@ -84,39 +82,32 @@ class Recommendations(NamedTuple):
 def recommend(context: Context, request: ReportRequest, strategy: Strategy) -> Recommendations:
     window = request.window
     with context.database.reading() as connection:
-        cluster_ids = {
-            each.name: each.id for each in clusters.matching(connection, context.grant.narrow(request.filters))
-        }
-        if not (measured := usage.measured_part(connection, cluster_ids.values(), window.start, window.end)):
-            return Recommendations(
-                window, None, [], [*filter_warnings(connection, context.grant, request.filters), NO_USAGE]
-            )
+        ids_by_name = {c.name: c.id for c in clusters.matching(connection, context.grant.narrow(request.filters))}
+        cluster_ids = ids_by_name.values()
+        if not (measured := usage.measured_part(connection, cluster_ids, window.start, window.end)):
+            warnings = [*filter_warnings(connection, context.grant, request.filters), NO_USAGE]
+            return Recommendations(window, None, [], warnings)
         start, end = measured
         report = read_fleet_report(
             connection, context, replace(request, window=window._replace(start=start, end=end), peaks=False)
         )
         rows = {group.key[0]: row for group, row in zip(report.rows.groups, report.rows, strict=True)}
         # Whole days are read faster, and nothing lies after what was measured last.
-        is_latest = not usage.measured_part(connection, cluster_ids.values(), next_hour(end), end + DAY)
+        is_latest = not usage.measured_part(connection, cluster_ids, next_hour(end), end + DAY)
         by_workload = usage.distributions(
-            connection, cluster_ids.values(), rows, start, end + -end % DAY if is_latest else next_hour(end)
+            connection, cluster_ids, rows, start, end + -end % DAY if is_latest else next_hour(end)
         )
         policies, items = cache(partial(_policies, connection)), list[Recommendation]()
-        live = live_requests(connection, cluster_ids.values(), by_workload)
+        live = live_requests(connection, cluster_ids, by_workload)
         for id_, state in current_state(connection, by_workload).items():
             row = rows[id_]
-            limit_ranges = (
-                policies(cluster_ids[row.names["cluster"]]).for_namespace(row.names["namespace"]).limit_ranges
-            )
-            items += filter(
-                None, [_recommendation(state, live[id_], by_workload[id_], row, report, limit_ranges, strategy)]
-            )
-        hours = usage.measured_hours(connection, cluster_ids.values(), start, end)
+            bounds = policies(ids_by_name[row.names["cluster"]]).for_namespace(row.names["namespace"]).limit_ranges
+            if item := _recommendation(state, live[id_], by_workload[id_], row, report, bounds, strategy):
+                items.append(item)
+        hours = usage.measured_hours(connection, cluster_ids, start, end)
     items.sort(key=_rank)
     warnings = [warning for warning in report.warnings if warning.code != "window-not-covered"]
-    hours_by_cluster = {
-        name: hours.get(cluster_ids[name], 0) for name in {row.names["cluster"] for row in rows.values()}
-    }
+    hours_by_cluster = {(name := row.names["cluster"]): hours.get(ids_by_name[name], 0) for row in rows.values()}
     warnings += _partly_measured(hours_by_cluster, (min(window.end, context.now) - window.start) // HOUR)
     if count := len(rows) - len(items):
         warnings.append(WarningMessage("without-advice", f"{count:,} of the workloads had too few samples for advice"))
@@ -153,32 +144,20 @@ def _recommendation(
     if not ((saves := resized.saves) or any(each.oom_kills for each in containers)):
         return None
     if state.live_pods and not finishes:
-        pods = Fraction(state.live_pods)
-        # As in a rollout: the saving is of each pod's own size, and `saves` of the newest one's.
-        beyond_newest = {n: live[n] - pods * scheduled_amount(n, state.pod.requests.get(n, ZERO)) for n in saves}
+        savings = Savings.of_live_pods(saves, state.pod.requests, state.live_pods, live)
     else:
-        pods, beyond_newest = Fraction(row.pod_seconds, row.seconds), dict.fromkeys(saves, Fraction())
-    saved = {name: pods * scheduled_amount(name, saves[name]) + beyond_newest[name] for name in saves}
-    costs = [price * amount for name, amount in saved.items() if (price := _price(name, row, report)) is not None]
-    monthly = HOURS_A_MONTH * HOUR * sum(costs, Fraction()) if costs else None
+        savings = Savings.of_average_pods(saves, row)
     is_running = bool(state.live_pods) or path.kind == "CronJob"
     injected = patches.injected_names(containers, state.declared)
     warnings = [
         *([] if is_running else [NOT_RUNNING]),
-        *([SIZES_DIFFER] if any(beyond_newest.values()) else []),
+        *([SIZES_DIFFER] if savings.sizes_differ else []),
         *resized.warnings(limit_ranges, finishes=finishes),
         *patches.injected_warnings(containers, injected),
     ]
     patch = patches.patch_of(path.kind, [each for each in containers if each.name not in injected])
-    return Recommendation(path, containers, saves, saved, pods, monthly, is_running, patch, warnings)
-
-
-def _price(resource: str, row: ReportRow, report: Report) -> Fraction | None:
-    """Gives what a millicore or a byte has cost the workload per second, or with no request the other workloads."""
-    if (flat := report.rows.pricing.flat) is not None:
-        return in_currency(flat[resource]) if resource in flat else None
-    paid = (each.resources[resource] for each in (row, report.total))
-    return next((sums.cost / sums.request for sums in paid if sums.request and sums.cost is not None), None)
+    monthly = savings.monthly(row, report)
+    return Recommendation(path, containers, saves, savings.amounts, savings.pods, monthly, is_running, patch, warnings)
 
 
 def _rank(item: Recommendation) -> tuple[object, ...]:

@@ -2,8 +2,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import chart, column, downloaded, follow, show, tile
+from tests.support.objects import at, event, pod
 from tests.support.serving import shared_server
-from tests.support.usage import store_measured_fleet
+from tests.support.usage import batch, store_measured_fleet, used
 
 DAY = "from=2025-06-02&through=2025-06-02"
 
@@ -12,11 +13,14 @@ DAY = "from=2025-06-02&through=2025-06-02"
 def url(postgres, tmp_path_factory):
     with shared_server(postgres, tmp_path_factory.mktemp("measured")) as server:
         store_measured_fleet(server)
+        heard = [event("BOOKMARK", {}, at(quarter / 4, 7)) for quarter in range(9)]
+        server.ok(f"/v1/ingest?cluster=late&observed_at={at(2, 7)}", [pod(start=at(-1)), *heard])
+        server.ok("/v1/clusters/late/usage", batch(range(2), used(millicores=300)))
         yield server.url
 
 
 def test_from_the_largest_saving_to_its_patch(page, url):
-    page.goto(f"{url}/rightsizing?{DAY}")
+    page.goto(f"{url}/rightsizing?{DAY}&cluster=default")
     page.get_by_label("CPU percentile").fill("100")
     show(page)
     assert column(page, "advice", "workload") == ["web", "db"]
@@ -39,6 +43,11 @@ def test_usage_is_drawn_against_requests_where_there_is_any(page, url):
     assert levels("db") == {"Average": [1], "Peak": [1], "Used": [1.5]}
     assert levels("cache") == {"Average": [1], "Peak": [1]}
     expect(page.get_by_text("too few samples in this window")).to_be_visible()
+
+
+def test_usage_is_drawn_for_all_of_an_hour_that_a_gap_cuts(page, url):
+    page.goto(f"{url}/workloads/late/default/StatefulSet/web?from={at(-1)}&to={at(2)}")
+    assert chart(page, "CPU")[1]["lines"][-1]["values"] == [None, 0.3, 0.3, 0.3]  # the second is of 7 seconds
 
 
 def test_a_window_without_usage_says_how_to_get_some(page, url):
