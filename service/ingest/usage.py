@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from operator import add
 from typing import Annotated, NamedTuple
 
@@ -63,29 +64,40 @@ def store_usage(context: Context, name: str, batch: UsageBatch, *, imported: boo
         hours = [
             h for h in by_start.values() if h.end >= sent_until.get(h.start, 0) and h.start >= cluster.pruned_before
         ]
-        by_day: dict[int, dict[int, dict[int, WorkloadHour]]] = defaultdict(lambda: defaultdict(dict))
         matched: dict[int, int] = {}  # by the hour's start
-        for hour in hours:
-            by_workload, matched[hour.start] = _by_workload(hour, _holds_by_pod(connection, cluster.id, hour))
-            for workload_id, each in by_workload.items():
-                by_day[hour.start - hour.start % DAY][workload_id][hour.start % DAY // HOUR] = each
-        for day, changes in by_day.items():
-            usage.replace_hours(connection, cluster.id, day, changes)
+        for day, of_day in groupby(hours, lambda hour: hour.start - hour.start % DAY):
+            matched |= _store_day(connection, cluster.id, day, list(of_day))
         sent = [(hour.start, hour.end, bool(matched.get(hour.start))) for hour in by_start.values()]
         usage.note_hours(connection, cluster.id, sent, imported=imported)
     count = sum(matched.values())
     return UsageReceipt(name, len(hours), count, sum(len(hour.containers) for hour in hours) - count)
 
 
-def _holds_by_pod(connection: Connection, cluster_id: int, hour: UsageHour) -> dict[tuple[str, str], list[_PodHold]]:
-    """Finds the holds that the hour's samples can fall in, by namespace and pod name."""
-    if not hour.containers:
+def _store_day(connection: Connection, cluster_id: int, day: int, hours: Sequence[UsageHour]) -> dict[int, int]:
+    """Takes hours in order. Counts the containers whose pod was found, by the hour's start."""
+    if not (measured := [hour for hour in hours if hour.containers]):
         return {}
+    holds_by_pod = _holds_by_pod(connection, cluster_id, measured[0].start - LOOKBACK_SECONDS, measured[-1].end)
+    changes: dict[int, dict[int, WorkloadHour]] = defaultdict(dict)
+    matched: dict[int, int] = {}
+    for hour in measured:
+        by_workload, matched[hour.start] = _by_workload(hour, holds_by_pod)
+        for workload_id, each in by_workload.items():
+            changes[workload_id][(hour.start - day) // HOUR] = each
+    if changes:
+        usage.replace_hours(connection, cluster_id, day, changes)
+    return matched
+
+
+def _holds_by_pod(
+    connection: Connection, cluster_id: int, start: int, end: int
+) -> dict[tuple[str, str], list[_PodHold]]:
+    """Finds the holds that overlap an interval, by namespace and pod name."""
     h = tables.holds.c
     columns = workloads.c.namespace, items.c.name, *h["workload_id", "label_set_id", "start_at", "end_at", "size_id"]
     query = select(*columns).join_from(tables.holds, items, refers_to(tables.holds, h.item_id, items))
     query = query.join(workloads, refers_to(tables.holds, h.workload_id, workloads))
-    during = holds.held_between(hour.start - LOOKBACK_SECONDS, hour.end)
+    during = holds.held_between(start, end)
     rows = connection.execute(query.where(h.cluster_id == cluster_id, ~h.declared, during)).all()
     stored = select(sizes.c.id, cast(sizes.c.containers, Text)).filter_by(cluster_id=cluster_id)
     stored = stored.where(bulk.is_any(sizes.c.id, {row.size_id for row in rows}))

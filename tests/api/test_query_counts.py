@@ -45,7 +45,7 @@ STATEMENTS = {
     "GET /v1/statements/{name}": 22,
     "GET /statements/w0": 22,
     "DELETE /v1/statements/{name}": 9,
-    "POST /v1/clusters/{name}/usage": 19,
+    "POST /v1/clusters/{name}/usage": 15,
     "GET /v1/clusters/{name}/usage": 17,
     f"GET /v1/reports?{WINDOW}&group_by=namespace&sort=cpu.efficiency": 17,
     f"GET /v1/recommendations?{WINDOW}": 21,
