@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 from service.api.csv_export import Row
 from service.errors import InvalidError, WarningMessage
 from service.json_codec import to_json, to_plain
-from service.kube.resources import COMPUTE, CPU
+from service.kube.resources import COMPUTE, amounts_per_unit
 from service.kube.startup import STARTUP_REQUESTS
 from service.kube.times import as_datetime
 from service.rendering.sections import printable
@@ -77,7 +77,7 @@ def recommendations_reply(
 
 def _advice(item: Recommendation) -> WorkloadAdvice:
     saves = {name: quantity.as_number() for name, quantity in item.saves.items()}
-    total = {name: float(amount / (1000 if name == CPU else 1)) for name, amount in item.saved_amounts.items()}
+    total = {name: float(amount / amounts_per_unit(name)) for name, amount in item.saved_amounts.items()}
     monthly = None if item.monthly_savings is None else float(item.monthly_savings)
     return WorkloadAdvice(
         *item.path,

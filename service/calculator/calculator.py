@@ -23,10 +23,8 @@ class Calculator:
 
     def __init__(self, options: BreakdownOptions, cluster_objects: Iterable[ClusterObject]) -> None:
         self.options = options
-        self._policies = ClusterPolicies()
+        self._policies = ClusterPolicies.of(cluster_objects)
         self._containers = 0
-        for cluster_object in cluster_objects:
-            self._policies.add(cluster_object)
 
     def break_down(self, manifest: Manifest) -> Breakdown:
         """Gives the breakdown, or raises InvalidError with the errors of both the reading and the calculation."""

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, TypeVar
 import click
 
 from service.cli.arguments import ParsedBy
-from service.errors import InvalidError
+from service.client.connections import bearer_header
 from service.prometheus.api import PrometheusClient
 from service.prometheus.reader import SeriesReader, parse_selector
 
@@ -63,11 +63,7 @@ def series_reader(flags: PrometheusFlags) -> SeriesReader | None:
         if flags["selector"] or flags["prometheus_header"] or flags["prometheus_ca"]:
             raise click.UsageError("Missing option '--prometheus'.")
         return None
-    headers, token = dict(flags["prometheus_header"]), (flags["prometheus_token"] or "").strip()
-    if not (token.isascii() and token.isprintable()):
-        raise InvalidError("is not a token", "--prometheus-token")
-    if token:
-        headers["Authorization"] = f"Bearer {token}"
+    headers = dict(flags["prometheus_header"]) | bearer_header(flags["prometheus_token"], "--prometheus-token")
     client = PrometheusClient(flags["prometheus"], headers, flags["prometheus_ca"])
     click.get_current_context().call_on_close(client.close)
     return SeriesReader(client, flags["selector"])

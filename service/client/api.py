@@ -10,7 +10,7 @@ import msgspec
 import urllib3
 from msgspec import Struct
 
-from service.client.connections import new_pool_manager, root_cause
+from service.client.connections import bearer_header, is_http_url, new_pool_manager, root_cause
 from service.client.retry import retry_after_seconds
 from service.errors import FieldError, InvalidError, PodledgerError, UnavailableError, WarningMessage, quoted
 
@@ -89,13 +89,10 @@ class ServiceClient:
     """Makes one attempt at each request. The caller decides whether to repeat it, with `with_retries`."""
 
     def __init__(self, url: str, token: str | None = None) -> None:
-        if not _is_service_url(url := url.strip()):
+        if not is_http_url(url := url.strip()) or urlsplit(url).username:
             raise InvalidError(f"must look like {DEFAULT_URL}", "--url")
-        token = (token or "").strip()
-        if not (token.isascii() and token.isprintable()):
-            raise InvalidError("is not a token", "--token")
         self.url = url.rstrip("/")
-        self._headers = {"Connection": "close"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._headers = {"Connection": "close"} | bearer_header(token, "--token")
 
     def ingest(self, query: QueryString, body: bytes) -> IngestReply:
         return self._post("/v1/ingest", query, body, IngestReply)
@@ -184,11 +181,3 @@ class ServiceClient:
         if status in TEMPORARY_STATUSES:
             return ServiceUnavailableError(str(errors[0]), retry_after_seconds(response.headers), status)
         return RefusedError(status, errors)
-
-
-def _is_service_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.username
-    except ValueError:
-        return False

@@ -7,12 +7,30 @@ from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 
+from service.errors import InvalidError
+
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 class Proxy(NamedTuple):
     url: str
     credentials: str | None  # user:password, kept out of the URL because errors quote that
+
+
+def is_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def bearer_header(token: str | None, flag: str) -> dict[str, str]:
+    """Gives none without a token. Refuses, by its flag, one that a header cannot carry."""
+    token = (token or "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidError("is not a token", flag)
+    return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 def proxy_for(url: str) -> Proxy | None:

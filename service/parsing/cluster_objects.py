@@ -1,5 +1,6 @@
 """The objects around pods: Nodes, Namespaces, ResourceQuotas, LimitRanges, RuntimeClasses and workloads' labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -150,7 +151,14 @@ class ClusterPolicies:
     limit_ranges: dict[str, dict[str, list[Bounds]]] = field(default_factory=dict)
     runtime_classes: dict[str, ResourceList] = field(default_factory=dict)
 
-    def add(self, found: ClusterObject) -> None:
+    @classmethod
+    def of(cls, objects: Iterable[ClusterObject]) -> "ClusterPolicies":
+        policies = cls()
+        for found in objects:
+            policies._add(found)
+        return policies
+
+    def _add(self, found: ClusterObject) -> None:
         (kind, namespace, name), body = found.key, found.state.body
         if kind == "LimitRange":
             spec = _decode_limit_range((body or "{}").encode())

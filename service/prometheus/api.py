@@ -9,7 +9,7 @@ import msgspec
 import urllib3
 from msgspec import Raw, Struct
 
-from service.client.connections import new_pool_manager, root_cause
+from service.client.connections import is_http_url, new_pool_manager, root_cause
 from service.client.retry import retry_after_seconds, with_retries
 from service.errors import InvalidError, PodledgerError, UnavailableError, quoted
 
@@ -60,13 +60,9 @@ _decode_reply = msgspec.json.Decoder(_Reply).decode
 class PrometheusClient:
     def __init__(self, url: str, headers: Mapping[str, str], ca_file: str | None = None) -> None:
         """A user and password in the URL are sent as basic authentication."""
-        try:
-            parts = urlsplit(url.strip())
-            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            is_valid = False
-        if not is_valid:
+        if not is_http_url(url := url.strip()):
             raise InvalidError("must look like http://127.0.0.1:9090", "--prometheus")
+        parts = urlsplit(url)
         path = re.sub(r"/(api/v1(/query(_range)?)?|graph|query)$", "", parts.path.rstrip("/"))  # as a browser has it
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
         credentials = parts.username and unquote(f"{parts.username}:{parts.password or ''}")

@@ -18,7 +18,7 @@ UNKNOWN_CONTAINER = "unknown"  # a pending pod that requests nothing has no seri
 MAX_REMEMBERED = 20_000
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     """What the scheduler's total shows of a pod."""
 
     init_order: Sequence[str]
@@ -31,26 +31,28 @@ class PodSpecs:
     def __init__(self, assumptions: Assumptions) -> None:
         self._assumptions = assumptions
         self._sidecars: set[tuple[Workload, str]] = set()
-        self._layouts: dict[tuple[Workload, str], _Layout] = {}
+        self._layouts: dict[tuple[Workload, str], Layout] = {}
 
     def learn_sidecars(self, pod: PodSeries, workload: Workload) -> None:
         self._sidecars.update((workload, name) for name, always in pod.init_containers.items() if always)
         self._sidecars.update((workload, name) for name in pod.ran_beside_the_app)
 
-    def learn_layout(self, pod: PodSeries, workload: Workload) -> None:
-        if pod.scheduler_requests:
-            containers = self._containers(pod, workload, pod.last_sample)
-            if len(self._layouts) >= MAX_REMEMBERED:
-                self._layouts.clear()
-            if layout := _layout_for(containers, pod.overhead, pod.scheduler_requests):
-                self._layouts[workload, _signature(containers)] = layout
-            else:
-                self._assumptions.note(Assumption.SCHEDULER_DIFFERS, _path(workload))
+    def learn_layout(self, pod: PodSeries, workload: Workload) -> Layout | None:
+        """Gives the pod's own, if the scheduler's total shows one."""
+        if not pod.scheduler_requests:
+            return None
+        containers = self._containers(pod, workload, pod.last_sample)
+        if len(self._layouts) >= MAX_REMEMBERED:
+            self._layouts.clear()
+        if layout := _layout_for(containers, pod.overhead, pod.scheduler_requests):
+            self._layouts[workload, _signature(containers)] = layout
+        else:
+            self._assumptions.note(Assumption.SCHEDULER_DIFFERS, _path(workload))
+        return layout
 
-    def spec_at(self, pod: PodSeries, workload: Workload, time: float) -> dict[str, Any]:
+    def spec_at(self, pod: PodSeries, workload: Workload, own: Layout | None, time: float) -> dict[str, Any]:
         containers = self._containers(pod, workload, time)
         inits, apps = [c for c in containers if c.role != "app"], [c for c in containers if c.role == "app"]
-        own = _layout_for(containers, pod.overhead, pod.scheduler_requests) if pod.scheduler_requests else None
         if layout := own or self._layouts.get((workload, _signature(containers))):
             inits.sort(key=lambda container: layout.init_order.index(container.name))
         elif inits[1:] and aggregate(containers, "requests") != aggregate([*reversed(inits), *apps], "requests"):
@@ -78,7 +80,7 @@ class PodSpecs:
         return sorted(by_name.values(), key=lambda each: (("sidecar", "init", "app").index(each.role), each.name))
 
 
-def _layout_for(containers: Sequence[Container], overhead: ResourceList, total: ResourceList) -> _Layout | None:
+def _layout_for(containers: Sequence[Container], overhead: ResourceList, total: ResourceList) -> Layout | None:
     """Finds an order of the init containers that gives the scheduler's total, or else pod-level requests that do."""
     fitting = None
     for order in _orders(containers):
@@ -86,9 +88,9 @@ def _layout_for(containers: Sequence[Container], overhead: ResourceList, total: 
         excess = {name: total.get(name, ZERO) - own.get(name, ZERO) for name in own.keys() | total.keys()}
         names = [container.name for container in order]
         if not any(excess.values()):
-            return _Layout(names, {})
+            return Layout(names, {})
         if not fitting and all(each > ZERO and name in COMPUTE for name, each in excess.items() if each):
-            fitting = _Layout(names, {n: total[n] - overhead.get(n, ZERO) for n in COMPUTE if excess.get(n)})
+            fitting = Layout(names, {n: total[n] - overhead.get(n, ZERO) for n in COMPUTE if excess.get(n)})
     return fitting
 
 

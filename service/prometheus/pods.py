@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -21,9 +22,9 @@ def pod_histories(
     pods: Sequence[PodSeries], owners: Owners, specs: PodSpecs, scrapes: Scrapes, assumptions: Assumptions
 ) -> Iterator[History]:
     named = [(pod, labels := owners.naming_labels(pod), _workload(pod, labels)) for pod in pods]
-    for learn in (specs.learn_sidecars, specs.learn_layout):
-        for pod, _, workload in named:
-            learn(pod, workload)
+    for pod, _, workload in named:
+        specs.learn_sidecars(pod, workload)
+    layouts = {pod.uid: specs.learn_layout(pod, workload) for pod, _, workload in named}
     for pod, naming_labels, workload in named:
         deleted_at = None
         if pod.ended_phase and not pod.completed:
@@ -39,7 +40,8 @@ def pod_histories(
         needs_first = pod.change_times or _created(pod) < scrapes.times[0]
         earlier = {*([pod.first_sample] if needs_first else ()), *pod.change_times}
         times = [*sorted(time for time in earlier if time < (deleted_at or pod.last_sample)), pod.last_sample]
-        states = [(time, _pod_at(pod, naming_labels, specs.spec_at(pod, workload, time), time)) for time in times]
+        spec_at = partial(specs.spec_at, pod, workload, layouts[pod.uid])
+        states = [(time, _pod_at(pod, naming_labels, spec_at(time), time)) for time in times]
         is_overdue = pod.deletion_deadline is not None and pod.deletion_deadline < pod.last_sample
         yield History(
             pod.uid,

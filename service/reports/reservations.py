@@ -125,7 +125,8 @@ def workload_report(context: Context, path: WorkloadPath, request: ReportRequest
             (group,) = query.groups(edges[0], edges[1]) or [group]
         query.fill([group], edges, peaks=request.peaks)
         window = request.window._replace(start=edges[0], end=edges[-1])
-        is_empty = not group.amount_seconds
+        if request.peaks and group.peaks is None and not group.amount_seconds:
+            group.packed_peaks = pack({})
         usage = UsageQuery(connection, selection, window.start, window.end, wanted=request.with_usage)
         (group,) = usage.with_usage([group], [WORKLOAD], edges)
         coverage = coverage_of(connection, selection, [window], context.gap_seconds)
@@ -136,8 +137,6 @@ def workload_report(context: Context, path: WorkloadPath, request: ReportRequest
             *_cost_warnings(connection, context.grant, plan, request, window.edges(None), group),
             *usage.warnings(group, [group], [WORKLOAD]),
         ]
-    if request.peaks and group.peaks is None and is_empty:
-        group.packed_peaks = pack({})
     (total,) = ReportRows([group.whole()], window.edges(None), pricing)
     return Report(window, selection.as_of, step, None, total, ReportRows([group], edges, pricing), coverage, warnings)
 

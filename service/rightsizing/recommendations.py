@@ -115,10 +115,7 @@ def recommend(context: Context, request: ReportRequest, strategy: Strategy) -> R
 
 
 def _policies(connection: Connection, cluster_id: int) -> ClusterPolicies:
-    policies = ClusterPolicies()
-    for found in cluster_objects.policies(connection, cluster_id, ["LimitRange"]):
-        policies.add(found)
-    return policies
+    return ClusterPolicies.of(cluster_objects.policies(connection, cluster_id, ["LimitRange"]))
 
 
 def _recommendation(
